@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -30,3 +31,16 @@ def test_a_slow_page_holds_nobody_up():
     queue = turns.Turns()
     with queue.take():
         assert enter_beside(queue).wait(60)
+
+
+def test_a_slow_page_lets_in_only_the_next_in_line(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(turns, "time", clock)
+    monkeypatch.setattr(turns, "LONGEST_TURN", 600)
+    queue = turns.Turns()
+    with queue.take():
+        clock.monotonic = lambda: 601
+        with queue.take():
+            third = enter_beside(queue)
+            assert not third.wait(0.1)
+        assert third.wait(60)
