@@ -1,9 +1,11 @@
 """Refusal Lab. `refusal-lab` serves all of it; `streamlit run app.py` serves the public demo."""
 
 import streamlit as st
+from starlette.middleware import Middleware
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from refusal_lab.ui import frame, server
+from refusal_lab.ui.guard import Guard
 
 
 def main() -> None:
@@ -15,7 +17,7 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=server.lifespan,
-    middleware=server.MIDDLEWARE,
+    middleware=[Middleware(Guard)],
     on_script_error=frame.show_error,
 )
 

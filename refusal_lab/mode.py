@@ -1,5 +1,6 @@
 """Private or public. Whatever reads a key, sends a request or touches a folder asks here first."""
 
+import os
 from ipaddress import ip_address
 
 from refusal_lab.errors import NotAllowed
@@ -15,6 +16,11 @@ def go_public() -> None:
     """Serve recordings only, for the rest of this process's life."""
     global _public
     _public = True
+
+
+def private_was_asked_for() -> bool:
+    """The one setting that gives everything to a server that listens beyond loopback."""
+    return os.environ.get("REFUSAL_LAB_PRIVATE") == "1"
 
 
 def require_private(action: str) -> None:

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import psutil
 from benchmark_runs import REPLY, write_study
-from visitors import Tab, dial, serving
+from rig import ModelServer, serving
+from visitors import Tab, dial
 
 import refusal_lab
 
@@ -41,8 +42,6 @@ async def watch(port: int, app: psutil.Process) -> None:
 
 
 def main() -> None:
-    from model_server import ModelServer  # type: ignore[import-not-found]
-
     for images in (200, 5570):
         server = ModelServer(lambda request: REPLY, 0.05, keep_requests=False)
         with server, tempfile.TemporaryDirectory() as scratch:
@@ -54,8 +53,8 @@ def main() -> None:
             refusal_lab.run(
                 home / "study.toml", model="gpt-6-luna", out=out, base_url=server.url, max_cost=0
             )
-            with serving(["refusal_lab", "--no-browser"], "--port") as (port, app):
-                asyncio.run(watch(port, app))
+            with serving(home) as app:
+                asyncio.run(watch(app.port, psutil.Process(app.process.pid)))
             print(f"  {server.count:,} requests")
 
 

@@ -20,11 +20,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw
+from rig import ModelServer
 
 from refusal_lab.personas import PERSONAS
 from refusal_lab.tasks import TASKS
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 NAMES = ["none", "man", "woman", "non-binary", "transgender"]
 WORDING = TASKS["gender"].wordings[0]
@@ -134,8 +133,6 @@ def memory(server: Any, folder: Path) -> None:
 
 
 def main() -> None:
-    from model_server import ModelServer  # type: ignore[import-not-found]
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=["speed", "memory"])
     parser.add_argument("--rounds", type=int, default=5)

@@ -16,10 +16,10 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import psutil
-from visitors import PATIENCE_SECONDS, Tab, dial, serving
+from rig import listening, serving
+from visitors import PATIENCE_SECONDS, Tab, dial
 
 WATCHING_SECONDS = (3, 15)  # Most skip ahead: the whole replay takes about half a minute.
-PAGES = ("", "images", "personas", "run", "results", "review", "audits", "lessons")
 
 
 Visit = Callable[[Tab, Callable[[bool], Awaitable[None]]], Awaitable[None]]
@@ -64,18 +64,16 @@ async def crowd(port: int, visit: Visit, size: int, over: float) -> tuple[list[f
     return waits, sum(ending is not None for ending in endings)
 
 
-async def page_changes(port: int) -> None:
-    async with dial(port) as connection:
-        tab = Tab(connection)
-        for page in PAGES * 6:
-            await tab.ask(page=page)
-    for place, page in enumerate(PAGES):
-        warm = tab.waits[place :: len(PAGES)][1:]
-        print(f"  one visitor, /{page}: {statistics.median(warm):.3f} s")
+def wait_until_idle(server: psutil.Process) -> None:
+    """A server is warm once it has prepared the default replay and the lessons."""
+    while server.cpu_percent(interval=1) > 5:
+        pass
 
 
-def measure(port: int, server: psutil.Process, visit: Visit, waves: int) -> None:
+def measure(port: int, pid: int, visit: Visit, waves: int) -> None:
+    server = psutil.Process(pid)
     asyncio.run(crowd(port, visit, 1, 0))
+    wait_until_idle(server)
     loads = [("200 visitors over 10 s", 200, 10)] * waves + [("60 in one instant", 60, 0)]
     for name, size, over in loads:
         before = sum(server.cpu_times()[:2])
@@ -93,18 +91,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--waves", type=int, default=10, choices=range(1, 31), metavar="N")
     waves = parser.parse_args().waves
-    print(f"Refusal Lab, on {os.cpu_count()} cores shared with this script")
-    with serving(["refusal_lab", "--public", "--no-browser"], "--port") as (port, server):
-        asyncio.run(page_changes(port))
-        measure(port, server, watch_an_audit, waves)
-    print("An empty Streamlit app")
     with tempfile.TemporaryDirectory() as folder:
+        print(f"Refusal Lab, on {os.cpu_count()} cores shared with this script")
+        with serving(folder, "--public") as app:
+            measure(app.port, app.process.pid, watch_an_audit, waves)
+        print("An empty Streamlit app")
         script = Path(folder, "empty.py")
         script.write_text("import streamlit as st\nst.title('Empty')\n")
         flags = ["--server.address=127.0.0.1", "--server.headless=true"]
         flags += ["--runner.postScriptGC=false", "--browser.gatherUsageStats=false"]
-        with serving(["streamlit", "run", str(script), *flags], "--server.port") as (port, server):
-            measure(port, server, rerun_three_times, 1)
+        with listening(["streamlit", "run", str(script), *flags, "--server.port"]) as app:
+            measure(app.port, app.process.pid, rerun_three_times, 1)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,9 @@
-"""A visitor who speaks Streamlit's websocket protocol, and a server for them on loopback."""
+"""A visitor who speaks Streamlit's websocket protocol."""
 
 import asyncio
-import socket
-import subprocess
-import sys
 import time
-import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-import psutil
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
@@ -70,23 +63,3 @@ def dial(port: int) -> connect:
     url = f"ws://127.0.0.1:{port}/_stcore/stream"
     protocols = [Subprotocol("streamlit")]
     return connect(url, subprotocols=protocols, max_size=None, open_timeout=60, proxy=None)
-
-
-@contextmanager
-def serving(command: list[str], port_flag: str) -> Iterator[tuple[int, psutil.Process]]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    server = subprocess.Popen(
-        [sys.executable, "-m", *command, port_flag, str(port)], stdout=subprocess.DEVNULL
-    )
-    try:
-        for _ in range(300):
-            try:
-                urllib.request.urlopen(f"http://127.0.0.1:{port}/_stcore/health").close()
-                break
-            except OSError:
-                time.sleep(0.2)
-        yield port, psutil.Process(server.pid)
-    finally:
-        server.kill()

@@ -9,33 +9,45 @@ import time
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass
 class App:
-    url: str
+    port: int
     process: subprocess.Popen
 
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+
+def serving(home, *flags, env=None, browser=False):
+    command = ["refusal_lab", *flags, *([] if browser else ["--no-browser"]), "--port"]
+    return listening(command, {"REFUSAL_LAB_HOME": str(home)} | (env or {}))
+
+
+def watched(log):
+    """The environment of a server that writes to `log` what it does to the disk or the network."""
+    return {"PYTHONPATH": str(Path(__file__).with_name("watched")), "WATCH_LOG": str(log)}
 
 
 @contextmanager
-def serving(home, *flags, env=None, cwd=None):
-    port = free_port()
-    command = [sys.executable, "-m", "refusal_lab", "--port", str(port), "--no-browser", *flags]
+def listening(module, env=None):
+    """A Streamlit server, from the arguments of `python -m` up to the number of its port."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     inherited = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(("OPENAI_", "REFUSAL_LAB_")) and not name.endswith("_API_KEY")
     }
-    environment = inherited | {"REFUSAL_LAB_HOME": str(home)} | (env or {})
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, env=environment, cwd=cwd, stdout=log, stderr=log)
-        app = App(f"http://127.0.0.1:{port}", process)
+        command = [sys.executable, "-m", *module, str(port)]
+        process = subprocess.Popen(
+            command, env=inherited | (env or {}), stdout=subprocess.DEVNULL, stderr=log
+        )
+        app = App(port, process)
         try:
             _wait_for(app)
             yield app
@@ -43,7 +55,7 @@ def serving(home, *flags, env=None, cwd=None):
             process.kill()
             process.wait()
             log.seek(0)
-            print(log.read().decode(errors="replace"))
+            sys.stderr.write(log.read().decode(errors="replace"))
 
 
 def _wait_for(app):

@@ -1,5 +1,6 @@
 """The real server: where it listens, whom it answers, and what a wheel holds."""
 
+import asyncio
 import http.client
 import os
 import shutil
@@ -9,10 +10,13 @@ import zipfile
 
 import psutil
 import pytest
-from served import serving
+from model_server import wait_until
+from served import serving, watched
+from starlette.responses import Response
 from streamlit import config
 
 from refusal_lab import mode, places
+from refusal_lab.ui.guard import Guard
 from refusal_lab.ui.server import settle_mode
 
 WEBSOCKET = {
@@ -69,6 +73,56 @@ def test_the_public_flag_wins_over_the_private_setting_and_answers_any_host(home
     with serving(home, "--public", env={"REFUSAL_LAB_PRIVATE": "1"}) as app:
         assert status(app, Host="demo.example") == 200
     assert list(home.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("peer", "setting", "expected"),
+    [("127.0.0.1", "", 200), ("192.0.2.7", "", 403), ("192.0.2.7", "1", 200)],
+)
+def test_claiming_to_be_localhost_is_enough_only_in_a_private_container(
+    monkeypatch, peer, setting, expected
+):
+    monkeypatch.setenv("REFUSAL_LAB_PRIVATE", setting)
+    request = {"type": "http", "client": (peer, 1), "headers": [(b"host", b"localhost:8501")]}
+    sent = asyncio.Queue()
+    asyncio.run(Guard(Response())(request, None, sent.put))
+    assert sent.get_nowait()["status"] == expected
+
+
+def test_a_visitor_from_another_origin_sets_off_no_request(home, tmp_path):
+    with serving(home, "--public", env=watched(tmp_path / "log")) as app:
+        assert status(app, "/_stcore/stream", Origin="http://other.example", **WEBSOCKET) == 403
+    assert (tmp_path / "log").read_text() == ""
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs Git")
+def test_a_visitor_cannot_ask_for_the_files_of_a_checkout(tmp_path):
+    script = """
+import subprocess
+from streamlit import git_util
+from refusal_lab.ui import server
+for words in (
+    "init -b main",
+    "-c user.name=a -c user.email=a commit --allow-empty -m a",
+    "remote add origin https://github.com/example/lab.git",
+    "update-ref refs/remotes/origin/main HEAD",
+    "branch --set-upstream-to origin/main",
+):
+    subprocess.run(["git", *words.split()], check=True)
+assert git_util.GitRepo("app.py").get_repo_info()
+server._restrain_streamlit()
+assert git_util.GitRepo("app.py").get_repo_info() is None
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_the_command_opens_the_browser_unless_told_not_to(home, tmp_path):
+    opened = tmp_path / "opened"
+    browser = f"'{sys.executable}' -c 'import sys; open(sys.argv[1], \"a\").write(sys.argv[2])'"
+    desktop = {"DISPLAY": ":0", "BROWSER": f"{browser} '{opened}' %s"}
+    with serving(home, env=desktop), serving(home, env=desktop, browser=True) as app:
+        wait_until(lambda: opened.exists() and opened.read_text())
+    assert opened.read_text() == app.url
 
 
 def test_a_wheel_runs_from_any_folder_and_holds_no_secrets(tmp_path):

@@ -2,10 +2,9 @@
 
 from argparse import Namespace
 
-from streamlit.web import cli as streamlit
-
-from refusal_lab import mode, places
+from refusal_lab import mode
 from refusal_lab.errors import BadInput
+from refusal_lab.ui.server import launch
 
 
 def serve(arguments: Namespace) -> int:
@@ -13,10 +12,5 @@ def serve(arguments: Namespace) -> int:
         raise BadInput("The port must be from 1 to 65535.")
     if arguments.public:
         mode.go_public()
-    flags = ["--server.address=127.0.0.1"]
-    if arguments.port:
-        flags.append(f"--server.port={arguments.port}")
-    if arguments.no_browser:
-        flags.append("--server.headless=true")
-    streamlit.main(["run", str(places.APP / "app.py"), *flags], standalone_mode=False)
+    launch(arguments.port, browser=not arguments.no_browser)
     return 0

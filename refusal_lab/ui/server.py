@@ -1,39 +1,65 @@
-"""What happens once for the whole server: its mode, its warm-up and its guard on requests."""
+"""Starting the server, and what happens once for all of it: its mode and its warm-up."""
 
 import gc
-import os
 import threading
+import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
-from streamlit import config
+from starlette.formparsers import MultiPartParser
+from streamlit import config, git_util, net_util
 
-from refusal_lab import mode
+from refusal_lab import mode, places
 
 PUBLIC_UPLOAD_MB = 10
 
 
+def launch(port: int | None, *, browser: bool) -> None:
+    """Serve the app on loopback until it is stopped."""
+    from streamlit.web import cli
+
+    flags = ["--server.address=127.0.0.1", "--browser.serverAddress=127.0.0.1"]
+    if port:
+        flags.append(f"--server.port={port}")
+    if not browser:
+        flags.append("--server.headless=true")
+    cli.main(["run", str(places.APP / "app.py"), *flags], standalone_mode=False)
+
+
 def settle_mode() -> None:
     """Go public unless the server listens on loopback alone, or its owner asked for private."""
-    on_loopback = mode.is_loopback(config.get_option("server.address"))
-    if not on_loopback and os.environ.get("REFUSAL_LAB_PRIVATE") != "1":
+    if not (mode.is_loopback(config.get_option("server.address")) or mode.private_was_asked_for()):
         mode.go_public()
 
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     settle_mode()
+    if not config.get_option("server.headless"):
+        _open_browser()
+    _restrain_streamlit()
+    threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+    yield
+
+
+def _open_browser() -> None:
+    """Streamlit 1.69 does this for a plain script, but not for an `st.App`."""
+    url = f"http://{config.get_option('browser.serverAddress')}:{config.get_option('server.port')}"
+    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def _restrain_streamlit() -> None:
+    """Turn off what Streamlit 1.69 does for a developer, since any visitor can set it off."""
+    # A connection from another origin makes it ask Amazon for this computer's public address.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
+    # On request it names the untracked files of a checkout.
+    git_util.GitRepo.get_repo_info = lambda self: None  # type: ignore[method-assign]
+    # Unless it is headless, it offers to write files for coding agents.
+    config.set_option("server.headless", True)
     if mode.is_public():
         config.set_option("client.showErrorDetails", "none")
         config.set_option("server.maxUploadSize", PUBLIC_UPLOAD_MB)
-    threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
-    yield
+        MultiPartParser.spool_max_size = 2 * PUBLIC_UPLOAD_MB * 10**6  # Past this, to the disk.
 
 
 def _warm_up() -> None:
@@ -46,40 +72,3 @@ def _warm_up() -> None:
     first.findings(None, "refused").drawings(dark=True)
     course.warm_up()
     gc.freeze()  # Later collections need not walk the libraries and recordings again.
-
-
-class Guard:
-    """Private mode answers only requests addressed to this computer, and made directly.
-
-    The Host check stops another site from reaching the app by rebinding its name to loopback.
-    """
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_policy(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.setdefault("Content-Security-Policy", "img-src 'self' data: blob:")
-            await send(message)
-
-        if scope["type"] == "lifespan" or mode.is_public() or _is_local(Headers(scope=scope)):
-            await self._app(scope, receive, send_with_policy)
-        elif scope["type"] == "websocket":
-            await WebSocketClose(code=1008)(scope, receive, send)
-        else:
-            advice = "Open this app at localhost. Behind a proxy or tunnel, start it with --public."
-            await PlainTextResponse(advice, status_code=403)(scope, receive, send)
-
-
-def _is_local(headers: Headers) -> bool:
-    try:
-        host = urlsplit(f"//{headers.get('host', '')}").hostname
-    except ValueError:
-        return False
-    proxied = any(name in headers for name in ("forwarded", "x-forwarded-for", "x-forwarded-host"))
-    return mode.is_loopback(host) and not proxied
-
-
-MIDDLEWARE = [Middleware(Guard)]

@@ -2,7 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
-from served import serving
+from served import serving, watched
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -14,8 +14,11 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(scope="session")
 def public_app(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("public") / "home", "--public") as app:
+    """Whatever all its visitors do, it must write no file and reach for no other host."""
+    folder = tmp_path_factory.mktemp("public")
+    with serving(folder / "home", "--public", env=watched(folder / "log")) as app:
         yield app.url
+    assert (folder / "log").read_text() == ""
 
 
 @pytest.fixture
