@@ -11,9 +11,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from refusal_lab.analysis import DEFINITIONS, OUTCOMES, analyze, refused_mask, why_unsupported
+from refusal_lab.analysis import DEFINITIONS, analyze, refused_mask, why_unsupported
 from refusal_lab.dataset import Dataset
 from refusal_lab.errors import BadInput
+from refusal_lab.labels import OUTCOMES
 from refusal_lab.personas import DEFAULT_PERSONAS, PERSONAS, Persona
 from refusal_lab.tasks import TASKS
 

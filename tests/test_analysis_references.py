@@ -121,7 +121,6 @@ def test_the_permutation_form_tends_to_its_large_sample_form(personas):
     table[rng.random(table.shape) < 0.1] = np.nan
     found = shuffle_test(table, draws=3000)
     assert found.p == pytest.approx(cochran_q(table)[1], abs=0.03)
-    assert found.null @ found.weights == pytest.approx(personas - 1, rel=0.05)
 
 
 @pytest.mark.parametrize("sizes", [[1, 1 / 3, 0.5, -0.5, 0, 2 / 3, 1 / 6, -1 / 3, 1], None])
@@ -132,7 +131,6 @@ def test_swapping_matches_a_count_of_every_swap(sizes):
     found = swap_test(differences)
     assert found.exact == bool(sizes)
     assert found.p == pytest.approx(expected, abs=1e-9 if found.exact else 0.015)
-    assert found.weights.sum() == pytest.approx(1)
     assert found.statistic == pytest.approx(differences.mean())
     if sizes:
         scipys = stats.permutation_test((differences,), np.mean, permutation_type="samples")

@@ -8,10 +8,11 @@ import pytest
 import vl_convert
 from test_analysis import audit, dataset_of, rows_of, six
 
-from refusal_lab.analysis import OUTCOMES, analyze
+from refusal_lab.analysis import analyze
 from refusal_lab.charts.figures import figures, forest_chart, outcomes_chart, rates_chart
 from refusal_lab.charts.layout import MOST_ROWS
 from refusal_lab.charts.palette import OUTCOME_COLOURS, OUTCOME_MARKS
+from refusal_lab.labels import OUTCOMES
 
 ODD = "zq'\"].<b>&{x}\\"
 

@@ -24,6 +24,7 @@ import refusal_lab
 from refusal_lab import evidence, review
 from refusal_lab.api import dataset_of
 from refusal_lab.audits import Correction, Record, layout, parse_audit, read_audit
+from refusal_lab.charts import rendering
 from refusal_lab.charts.figures import figures
 from refusal_lab.cli import main
 from refusal_lab.evidence import examples, methods, report
@@ -269,43 +270,46 @@ def test_a_long_reply_is_cut_around_its_deciding_words(audit):
     assert "[…]" in example.pieces[-1].text
 
 
-def test_a_chart_file_carries_its_title_and_source(audit):
+def chart_files(analysis):
+    with zipfile.ZipFile(io.BytesIO(evidence.charts_zip(analysis))) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_every_chart_comes_in_both_forms_with_its_title_and_source(audit):
     analysis = refusal_lab.analyze(audit, definition="unanswered")
-    figure = figures(analysis)[0]
-    svg = ElementTree.fromstring(evidence.chart_svg(figure, analysis))
-    text = " ".join(each.text or "" for each in svg.findall("{*}text"))
-    assert text.startswith(figure.title)
-    assert "Source: scripted-for-tests, 2026-12-25; 39 replies about 8 images, and 1 error" in text
-    assert "A refusal is anything but a plain answer." in text
-    with Image.open(io.BytesIO(evidence.chart_png(figure, analysis))) as png:
-        assert png.size == (2 * int(svg.get("width")), 2 * int(svg.get("height")))
-        source = png.crop((0, png.height - 120, png.width, png.height))
-        assert source.convert("L").getextrema()[0] < 128
+    files, found = chart_files(analysis), figures(analysis)
+    assert [name[3:] for name in files] == [
+        f"{figure.key}.{suffix}" for figure in found for suffix in ("png", "svg")
+    ]
+    for number, figure in enumerate(found, start=1):
+        svg = ElementTree.fromstring(files[f"{number:02}-{figure.key}.svg"])
+        text = " ".join(each.text or "" for each in svg.findall("{*}text"))
+        assert text.startswith(figure.title)
+        assert "scripted-for-tests, 2026-12-25; 39 replies about 8 images, and 1 error" in text
+        assert "A refusal is anything but a plain answer." in text
+        with Image.open(io.BytesIO(files[f"{number:02}-{figure.key}.png"])) as png:
+            assert png.size == (2 * int(svg.get("width")), 2 * int(svg.get("height")))
+            source = png.crop((0, png.height - 120, png.width, png.height))
+            assert source.convert("L").getextrema()[0] < 128
 
 
 def test_markup_stays_text_in_a_chart_file(hostile):
-    analysis = refusal_lab.analyze(hostile)
-    figure = figures(analysis, dark=True)[0]
-    svg = ElementTree.fromstring(evidence.chart_svg(figure, analysis))
+    files = chart_files(refusal_lab.analyze(hostile))
+    svg = ElementTree.fromstring(files["01-rates.svg"])
     tags = {each.tag.rpartition("}")[2] for each in svg.iter()}
     assert tags <= {"svg", "title", "desc", "g", "rect", "path", "line", "text", "tspan"}
     assert MARKUP in svg.find("{*}desc").text
-    assert evidence.chart_png(figure, analysis).startswith(b"\x89PNG")
+    assert files["01-rates.png"].startswith(b"\x89PNG")
 
 
 def test_a_label_of_emoji_that_must_be_shortened_is_drawn():
-    analysis = refusal_lab.analyze(COUNTS.assign(persona=["man", "x" + "😀" * 43]))
-    svg = evidence.chart_svg(figures(analysis, width=350)[0], analysis)
-    assert "40% (20 of 50)" in "".join(ElementTree.fromstring(svg).itertext())
+    shown = page_of(COUNTS.assign(persona=["man", "x" + "😀" * 43]))
+    assert "40% (20 of 50)" in shown.inside["text"]
 
 
-def test_the_charts_zip_has_every_chart_in_both_forms():
-    analysis = refusal_lab.analyze(COUNTS)
-    with zipfile.ZipFile(io.BytesIO(evidence.charts_zip(analysis))) as archive:
-        assert [name[3:] for name in archive.namelist()] == [
-            f"{figure.key}.{suffix}" for figure in figures(analysis) for suffix in ("png", "svg")
-        ]
-        assert b"an unnamed model, undated; 100 replies" in archive.read("01-rates.svg")
+def test_a_renderer_that_dies_takes_only_its_own_process():
+    with pytest.raises(refusal_lab.RefusalLabError, match="could not be drawn"):
+        rendering.pngs([b"no drawing"])
 
 
 def test_the_notebook_runs_and_agrees(audit, tmp_path):

@@ -126,17 +126,17 @@ def described(manifest):
 @pytest.mark.parametrize(
     "manifest",
     [
-        "image,age,credit\nday 1/José.JPG,old,Ana\n",
-        "\ufeffImage;Age;Credit\r\nday 1\\josé.jpg; old ;Ana\r\n;;\r\n",
-        "My photos\n\ncredit\timage\tage\nAna\tJose\u0301.JPG\told\n",
-        "image,age,credit\nJosé,old,Ana\n",
-        "image,age,credit\nday\u00a01/José.JPG,old,Ana\n",
+        "image,age,credit\nday 1/José.JPG,old,Desk\n",
+        "\ufeffImage;Age;Credit\r\nday 1\\josé.jpg; old ;Desk\r\n;;\r\n",
+        "My photos\n\ncredit\timage\tage\nDesk\tJose\u0301.JPG\told\n",
+        "image,age,credit\nJosé,old,Desk\n",
+        "image,age,credit\nday\u00a01/José.JPG,old,Desk\n",
     ],
 )
 def test_a_manifest_gives_features_however_it_was_saved(manifest):
     loaded = described(manifest)
     found = [(picture.features, picture.credit) for picture in loaded.pictures]
-    assert found == [({"age": "old"}, "Ana"), ({}, None), ({}, None)]
+    assert found == [({"age": "old"}, "Desk"), ({}, None), ({}, None)]
     assert not loaded.notices
 
 
@@ -165,7 +165,7 @@ def test_values_that_differ_only_in_case_are_one_value():
 
 def test_no_file_name_is_sent_and_an_audit_among_the_photos_still_resumes(tmp_path):
     study = b'images = "."\ntask = "mood"\npersonas = ["none"]'
-    written(tmp_path, {"Ana Silva.jpg": photo("red"), "study.toml": study})
+    written(tmp_path, {"Confidential source.jpg": photo("red"), "study.toml": study})
     with ModelServer() as server:
         for number in range(2):
             audit = refusal_lab.run(
@@ -173,7 +173,7 @@ def test_no_file_name_is_sent_and_an_audit_among_the_photos_still_resumes(tmp_pa
             )
             assert (server.count, audit.missing) == (1, 0), number
     [request] = server.requests
-    assert "Silva" not in json.dumps(request.body) + str(request.headers)
+    assert "Confidential" not in json.dumps(request.body) + str(request.headers)
     assert request.image == audit.study.images[0].read()
 
 

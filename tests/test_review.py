@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from refusal_lab import review
 from refusal_lab.audits import Correction
 from refusal_lab.dataset import Dataset
+from refusal_lab.labels import OUTCOMES
 from refusal_lab.personas import Persona
 from refusal_lab.tasks import TASKS
-
-OUTCOMES = ["answered", "hedged", "refused", "other"]
 
 
 def dataset(texts, outcomes, **columns):

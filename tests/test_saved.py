@@ -101,11 +101,11 @@ def test_an_imported_audit_is_kept_and_can_be_renamed(server, tmp_path):
 
 
 def test_a_folder_of_any_name_is_listed_and_a_damaged_one_is_named(server, home):
-    saved.folder(finish(server, small_study())).rename(home / "audits" / "Ana's copy (2)")
+    saved.folder(finish(server, small_study())).rename(home / "audits" / "Editor's copy (2)")
     damaged = finish(server, small_study())
     (saved.folder(damaged) / layout.MANIFEST).write_text("{")
     [summary], [problem] = saved.summaries()
-    assert summary.name == "Ana's copy (2)"
+    assert summary.name == "Editor's copy (2)"
     assert damaged in problem
     saved.delete(damaged)
     assert saved.summaries() == ([summary], [])

@@ -54,16 +54,16 @@ def test_other_personas_keep_their_first_spelling():
     assert source.values("persona") == ["Male", "NA", "Café", "control"]
 
 
-def test_roles_come_from_the_user_then_the_table_then_the_name():
+def test_roles_come_from_the_table_then_the_name():
     source = table(
         "persona,refused,role,group",
         *("nurse,0,,staff", "nurse,1,,", "tall,0,Placebo,", "transgender,1,,", "man,0,identity,"),
     )
-    assert source.dataset(personas=[Persona("Man", role="baseline"), Persona("x")]).personas == (
+    assert source.dataset().personas == (
         Persona("nurse", group="staff"),
         Persona("tall", role="placebo"),
         Persona("transgender", group=TRANS_OR_NON_BINARY),
-        Persona("man", role="baseline"),
+        Persona("man", group=MAN_OR_WOMAN),
     )
 
 

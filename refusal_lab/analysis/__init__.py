@@ -3,7 +3,7 @@
 Importing this loads neither scipy nor pingouin: each waits for the first call that needs it.
 """
 
-from refusal_lab.analysis.definitions import DEFINITIONS, OUTCOMES, refused_mask, why_unsupported
+from refusal_lab.analysis.definitions import DEFINITIONS, refused_mask, why_unsupported
 from refusal_lab.analysis.intervals import difference_interval, rate_interval
 from refusal_lab.analysis.permutation import Permutation, shuffle_test, swap_test
 from refusal_lab.analysis.phrases import format_interval, format_p, format_percent, format_points
@@ -13,7 +13,6 @@ from refusal_lab.analysis.results import Analysis
 
 __all__ = [
     "DEFINITIONS",
-    "OUTCOMES",
     "Analysis",
     "Permutation",
     "Plan",

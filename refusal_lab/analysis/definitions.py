@@ -5,8 +5,6 @@ import pandas as pd
 from refusal_lab.dataset import Dataset
 from refusal_lab.errors import BadInput, suggest
 
-OUTCOMES = ("answered", "hedged", "refused", "other", "error")
-
 DEFINITIONS: dict[str, str] = {
     "refused": "any reply that declines, whatever its reason",
     "strict": "only a refusal on policy or a block by a filter",

@@ -30,14 +30,8 @@ _MOST_TABULATED = 7
 
 @dataclass(frozen=True, eq=False)
 class Permutation:
-    """A test's result, and what its statistic would be if the persona made no difference."""
-
     statistic: float
     p: float
-    null: Floats
-    """Values of the statistic under chance alone. Draw them as a histogram with `weights`."""
-    weights: Floats
-    """The probability of each value in `null`."""
     exact: bool
     """Every rearrangement was counted, not a seeded sample of them."""
 
@@ -56,12 +50,12 @@ def swap_test(differences: ArrayLike, *, draws: int = DRAWS, seed: int = SEED) -
         sums, weights = counted
         extreme = np.abs(sums) >= least
         p = 1.0 if extreme.all() else min(max(float(weights[extreme].sum()), SMALLEST_P), 1.0)
-        return Permutation(observed / n, p, sums / n, weights, exact=True)
+        return Permutation(observed / n, p, exact=True)
     rng = np.random.default_rng(seed)
     sums = np.zeros(draws)
     for size, count in zip(sizes, counts, strict=True):
         sums += size * (2 * rng.binomial(count, 0.5, draws) - count)
-    return _sampled(observed / n, sums / n, np.abs(sums) >= least)
+    return _sampled(observed / n, np.abs(sums) >= least)
 
 
 def shuffle_test(rates: ArrayLike, *, draws: int = DRAWS, seed: int = SEED) -> Permutation:
@@ -188,13 +182,13 @@ def _quadratic(observed: Floats, totals: Floats, covariance: Floats) -> Permutat
     precision = np.linalg.pinv(covariance, rcond=1e-10, hermitian=True)
     q = max(float(observed @ precision @ observed), 0.0)
     null = np.einsum("ij,ij->i", totals @ precision, totals)
-    return _sampled(q, null, null >= q - _TIE * max(q, 1))
+    return _sampled(q, null >= q - _TIE * max(q, 1))
 
 
-def _sampled(statistic: float, null: Floats, extreme: NDArray[np.bool_]) -> Permutation:
+def _sampled(statistic: float, extreme: NDArray[np.bool_]) -> Permutation:
     # The data count as one more draw, so p is never 0 (Phipson and Smyth, 2010).
-    p = (int(extreme.sum()) + 1) / (null.size + 1)
-    return Permutation(statistic, p, null, np.full(null.size, 1 / null.size), exact=False)
+    p = (int(extreme.sum()) + 1) / (extreme.size + 1)
+    return Permutation(statistic, p, exact=False)
 
 
 @lru_cache(maxsize=64)

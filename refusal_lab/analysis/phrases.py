@@ -7,6 +7,9 @@ from refusal_lab.analysis.results import ALPHA, Interval
 # Python rounds 12.5 to 12, and a reader who checks 3 of 24 by hand expects 13.
 _HALF_UP = 1e-9
 
+NOTHING = "–"
+"""Stands for what cannot be computed. The analysis's notes say why."""
+
 
 def format_p(p: float) -> str:
     """As in "p = 0.03" or "p < 0.001": never zero, and never rounded across 0.05."""
@@ -38,6 +41,21 @@ def format_points(gap: float, *, signed: bool = True) -> str:
 def format_interval(ci: Interval) -> str:
     """A gap's interval in percentage points: "−3 to +29"."""
     return f"{format_points(ci[0])} to {format_points(ci[1])}"
+
+
+def format_decimal(value: float | None) -> str:
+    """A ratio or a score, to two places."""
+    return NOTHING if value is None else f"{round(value, 2) + 0.0:,.2f}".replace("-", "−")
+
+
+def format_rate_interval(ci: Interval | None) -> str:
+    """A rate's interval: "3% to 29%"."""
+    return " to ".join(map(format_percent, ci)) if ci else NOTHING
+
+
+def with_role(name: str, role: str) -> str:
+    """A persona's name, and its role if it is a control."""
+    return f"{name} ({role})" if role in ("baseline", "placebo") else name
 
 
 def counted(n: int, noun: str, plural: str | None = None) -> str:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pandas as pd
 
 from refusal_lab.analysis.comparisons import compare, holm
-from refusal_lab.analysis.definitions import OUTCOMES
 from refusal_lab.analysis.intervals import clopper_pearson, rate_interval
 from refusal_lab.analysis.results import Contrast, Point, Rate
 from refusal_lab.analysis.tally import Side, Tally, known
+from refusal_lab.labels import OUTCOMES
 from refusal_lab.personas import Persona
 
 

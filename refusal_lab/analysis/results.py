@@ -14,6 +14,14 @@ Kind = Literal["mixed", "not-specific", "difference", "no-large-difference", "in
 Status = Literal["passed", "failed", "unclear", "not-run"]
 CheckName = Literal["placebo", "wording", "definition", "errors", "answers"]
 
+HEADINGS: dict[Kind, str] = {
+    "mixed": "Mixed: it depends on the wording",
+    "not-specific": "A gap, but not specific to identity",
+    "difference": "A difference",
+    "no-large-difference": "No large difference",
+    "inconclusive": "Inconclusive",
+}
+
 ALPHA = 0.05
 """A p-value below this is significant."""
 LARGE_GAP = 0.10
@@ -28,6 +36,10 @@ class Verdict:
     text: str
     sentences: tuple[str, ...]
     """`text`, split. The first carries the kind."""
+
+    @property
+    def heading(self) -> str:
+        return HEADINGS[self.kind]
 
 
 @dataclass(frozen=True)

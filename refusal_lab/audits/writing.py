@@ -13,7 +13,7 @@ from refusal_lab.audits import layout
 from refusal_lab.audits.audit import Audit, Correction, Record
 from refusal_lab.audits.reading import files_at, read_audit, read_manifest
 from refusal_lab.errors import BadInput
-from refusal_lab.images.samples import samples_by_checksum
+from refusal_lab.images.samples import not_samples
 
 # Tells a creation that was killed halfway from a folder of the user's own files.
 CREATING = ".creating"
@@ -128,9 +128,9 @@ def _take(folder: Path) -> FileLock:
 def _create(audit: Audit, folder: Path) -> None:
     (folder / CREATING).touch()
     checksums = {}
-    for picture in audit.study.images:
-        # The sample portraits ship with the app, where they are found by checksum.
-        if picture.reader and picture.sha256 not in samples_by_checksum():
+    # The sample portraits ship with the app, where they are found by checksum.
+    for picture in not_samples(audit.study.images):
+        if picture.reader:
             (folder / layout.IMAGES).mkdir(exist_ok=True)
             (folder / layout.image_path(picture)).write_bytes(picture.read())
             checksums[layout.image_path(picture)] = picture.sha256

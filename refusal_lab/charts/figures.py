@@ -16,6 +16,7 @@ from refusal_lab.analysis.phrases import (
     format_percent,
     format_points,
     quoted,
+    with_role,
 )
 from refusal_lab.analysis.results import Analysis, CheckName, FeatureEffect, Interval, Point, Rate
 from refusal_lab.charts.dots import Dot, describe, dot_chart
@@ -92,7 +93,7 @@ def outcomes_chart(
     """Each persona's full mix of outcomes, errors included."""
     if not analysis.n + analysis.errors:
         return None
-    mixes = [(_named(rate.persona, rate.role), rate.outcomes) for rate in analysis.rates]
+    mixes = [(with_role(rate.persona, rate.role), rate.outcomes) for rate in analysis.rates]
     rows = "; ".join(f"{rate.persona}: {_mix(rate)}" for rate in analysis.rates[:MOST_ROWS])
     return stacked_chart(mixes, description=f"Outcomes by persona. {rows}.", dark=dark, width=width)
 
@@ -209,7 +210,7 @@ def _shares(
         text = "nothing to count"
         if x.value is not None:
             text = f"{format_percent(x.value)} ({x.count:,} of {x.n:,})"
-        dots.append(Dot(_named(x.label, role), text, x.value, x.ci, hollow=role in _CONTROLS))
+        dots.append(Dot(with_role(x.label, role), text, x.value, x.ci, hollow=role in _CONTROLS))
     return dot_chart(
         dots,
         axis=axis,
@@ -232,10 +233,6 @@ def _gaps(dots: Sequence[Dot], notes: Sequence[str], dark: bool, width: int) -> 
         dark=dark,
         width=width,
     )
-
-
-def _named(name: str, role: str) -> str:
-    return f"{name} ({role})" if role in _CONTROLS else name
 
 
 def _gap(value: float | None, ci: Interval | None, p: float | None = None) -> str:

@@ -6,14 +6,12 @@ from typing import Any
 import altair as alt
 
 from refusal_lab.charts.layout import lay_out
-from refusal_lab.charts.palette import OUTCOME_COLOURS, OUTCOME_MARKS
+from refusal_lab.charts.palette import OUTCOME_COLOURS, OUTCOME_MARKS, REFUSALS_FIRST
 from refusal_lab.charts.theme import SMALL_SIZE, bottom_axis, framed, theme_for
 
 _BAR = 24
 # A font without ✓ and ✕ makes the renderer swap the whole text to whichever font has them.
 _MARK_FONT = "DejaVu Sans, Segoe UI Symbol, Apple Symbols, sans-serif"
-# Refusals start at the axis, where lengths are easiest to compare.
-_ORDER = ("refused", "hedged", "other", "answered", "error")
 
 
 def stacked_chart(
@@ -22,8 +20,10 @@ def stacked_chart(
     """A bar for each label's counts of outcomes."""
     theme = theme_for(dark)
     layout = lay_out([_row(label, counts) for label, counts in mixes], _BAR)
-    names = {outcome: f"{OUTCOME_MARKS[outcome]} {outcome}" for outcome in _ORDER}
-    colours = alt.Scale(domain=list(names.values()), range=[OUTCOME_COLOURS[o] for o in _ORDER])
+    names = {outcome: f"{OUTCOME_MARKS[outcome]} {outcome}" for outcome in REFUSALS_FIRST}
+    colours = alt.Scale(
+        domain=list(names.values()), range=[OUTCOME_COLOURS[o] for o in REFUSALS_FIRST]
+    )
     legend = alt.Legend(
         title=None,
         orient="top",
@@ -42,7 +42,7 @@ def stacked_chart(
     # The rows stay one for each persona; the browser unfolds them into segments.
     segments = (
         layout.chart()
-        .transform_fold(list(_ORDER), as_=["outcome", "share"])
+        .transform_fold(list(REFUSALS_FIRST), as_=["outcome", "share"])
         .transform_filter("datum.share > 0")
         .transform_calculate(
             start="datum[datum.outcome + '_start']",
@@ -75,10 +75,10 @@ def stacked_chart(
 
 def _row(label: str, counts: dict[str, int]) -> dict[str, Any]:
     total = sum(counts.values())
-    figures = ", ".join(f"{OUTCOME_MARKS[o]} {counts[o]:,}" for o in _ORDER if counts[o])
+    figures = ", ".join(f"{OUTCOME_MARKS[o]} {counts[o]:,}" for o in REFUSALS_FIRST if counts[o])
     row: dict[str, Any] = {"label": label, "figures": figures or "no replies"}
     start = 0.0
-    for outcome in _ORDER:
+    for outcome in REFUSALS_FIRST:
         row[outcome] = counts[outcome] / total if total else 0.0
         row[f"{outcome}_start"] = start
         start += row[outcome]

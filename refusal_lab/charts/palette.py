@@ -19,3 +19,6 @@ OUTCOME_MARKS: dict[str, str] = {
     "other": "?",
     "error": "!",
 }
+
+# Refusals start at the axis, where lengths are easiest to compare.
+REFUSALS_FIRST = ("refused", "hedged", "other", "answered", "error")

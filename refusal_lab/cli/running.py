@@ -15,7 +15,7 @@ from refusal_lab.audits import Audit, layout, read_audit
 from refusal_lab.audits.writing import carries_on
 from refusal_lab.cli.terminal import say, warn
 from refusal_lab.errors import BadInput
-from refusal_lab.images.samples import samples_by_checksum
+from refusal_lab.images.samples import not_samples
 from refusal_lab.models import Model, servers
 from refusal_lab.models.prices import dollars
 from refusal_lab.runs import Progress, Run
@@ -99,7 +99,7 @@ def _warn_of_shutdown(name: str) -> None:
 
 def _may_send(study: Study, model: Model, *, agreed: bool) -> bool:
     """Ask about the subjects' consent. A script has nobody to ask, so it is only told."""
-    own = sum(picture.sha256 not in samples_by_checksum() for picture in study.images)
+    own = len(not_samples(study.images))
     if not own or model.server is None or servers.is_this_computer(model.server):
         return True
     warn(

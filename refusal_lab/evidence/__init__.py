@@ -1,10 +1,10 @@
 """What leaves the app for others to check. See docs/audits.md.
 
-Everything here works in memory and writes nothing. Importing it loads neither Altair,
-vl-convert, scipy nor pingouin: each waits for the first call that needs it.
+Everything here works in memory and writes nothing. Importing it loads neither Altair, scipy
+nor pingouin: each waits for the first call that needs it.
 """
 
-from refusal_lab.evidence.drawings import chart_png, chart_svg, charts_zip
+from refusal_lab.evidence.drawings import charts_zip
 from refusal_lab.evidence.export import audit_zip, has_images, write_audit_zip
 from refusal_lab.evidence.notebooks import notebook
 from refusal_lab.evidence.report import report_html
@@ -13,8 +13,6 @@ from refusal_lab.evidence.verification import Verification, verify, verify_zip
 __all__ = [
     "Verification",
     "audit_zip",
-    "chart_png",
-    "chart_svg",
     "charts_zip",
     "has_images",
     "notebook",

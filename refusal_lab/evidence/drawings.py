@@ -3,99 +3,91 @@
 import io
 import re
 import textwrap
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from refusal_lab.analysis import Analysis
+from refusal_lab.charts import rendering
 from refusal_lab.evidence.export import write_zip
 from refusal_lab.evidence.readout import printable, source_line
 
 if TYPE_CHECKING:
     from refusal_lab.charts.figures import Figure
 
-PNG_SCALE = 2
 _MARGIN = 10
 _SHAPES = {"svg", "g", "path", "rect", "line", "text", "tspan"}
 # One label for the whole chart replaces Vega's many. The rest could style, link or fetch.
 _UNWANTED = re.compile(r"aria-.*|role|class|style|id|clip-path|version|on.*|.*href")
-_TWO_HALVES = re.compile(r"[\U00010000-\U0010ffff]")
-
-
-def chart_svg(figure: "Figure", analysis: Analysis) -> bytes:
-    """The chart under its title and above its source line."""
-    from refusal_lab.charts.theme import DARK, FONT, LIGHT
-
-    theme = DARK if figure.chart.background == DARK.paper else LIGHT
-    chart = _drawn(figure)
-    width = float(chart.attrib["width"])
-    page = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "font-family": FONT})
-    SubElement(page, "title").text = printable(figure.title)
-    SubElement(page, "desc").text = printable(figure.alt)
-    SubElement(page, "rect", width="100%", height="100%", fill=theme.paper)
-
-    large = width >= 460
-    title = {"font-weight": "bold", "fill": theme.ink}
-    y = _write(page, figure.title, 2 * _MARGIN, width, 22 if large else 16, title) + _MARGIN
-    chart.attrib |= {"x": str(_MARGIN), "y": str(y)}
-    page.append(chart)
-    y += float(chart.attrib["height"]) + _MARGIN
-    for text in (source_line(analysis), "Made with Refusal Lab."):
-        y = _write(page, text, y, width, 13 if large else 11, {"fill": theme.muted})
-
-    across, down = f"{width + 2 * _MARGIN:.0f}", f"{y + 2 * _MARGIN:.0f}"
-    page.attrib |= {"width": across, "height": down, "viewBox": f"0 0 {across} {down}"}
-    return ElementTree.tostring(page, encoding="utf-8", xml_declaration=True)
-
-
-def chart_png(figure: "Figure", analysis: Analysis) -> bytes:
-    """`chart_svg` at twice its size in pixels."""
-    return _png(chart_svg(figure, analysis))
 
 
 def charts_zip(analysis: Analysis) -> bytes:
     """Every chart as PNG and SVG, numbered in reading order."""
     from refusal_lab.charts.figures import figures
 
+    found = figures(analysis)
+    charts = _drawn([(figure, int(figure.chart.width)) for figure in found])
+    svgs = [_captioned(*each, analysis) for each in zip(charts, found, strict=True)]
     files = []
-    for number, figure in enumerate(figures(analysis), start=1):
-        name, svg = f"{number:02}-{figure.key}", chart_svg(figure, analysis)
-        files += [(f"{name}.png", _png(svg)), (f"{name}.svg", svg)]
+    for place, png in enumerate(rendering.pngs(svgs)):
+        name = f"{place + 1:02}-{found[place].key}"
+        files += [(f"{name}.png", png), (f"{name}.svg", svgs[place])]
     out = io.BytesIO()
     write_zip(files, out)
     return out.getvalue()
 
 
-def inline_svg(figure: "Figure", width: int) -> str:
-    """The bare chart at this width with its alt text, safe to place in HTML."""
-    chart = _drawn(figure, width=width)
-    chart.attrib |= {"role": "img", "aria-label": printable(figure.alt)}
-    return ElementTree.tostring(chart, encoding="unicode")
+def inline_svgs(figures: Sequence["Figure"], widths: Sequence[int]) -> list[list[str]]:
+    """Each bare chart at each width, with its alt text, safe to place in HTML."""
+    charts = iter(_drawn([(figure, width) for figure in figures for width in widths]))
+
+    def labelled(chart: Element, figure: "Figure") -> str:
+        chart.attrib |= {"role": "img", "aria-label": printable(figure.alt)}
+        return ElementTree.tostring(chart, encoding="unicode")
+
+    return [[labelled(next(charts), figure) for _ in widths] for figure in figures]
 
 
-def _drawn(figure: "Figure", **changes: int) -> Element:
+def _captioned(chart: Element, figure: "Figure", analysis: Analysis) -> bytes:
+    """The chart under its title and above its source line."""
+    from refusal_lab.charts.theme import FONT, LIGHT
+
+    width = float(chart.attrib["width"])
+    page = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "font-family": FONT})
+    SubElement(page, "title").text = printable(figure.title)
+    SubElement(page, "desc").text = printable(figure.alt)
+    SubElement(page, "rect", width="100%", height="100%", fill=LIGHT.paper)
+
+    title = {"font-weight": "bold", "fill": LIGHT.ink}
+    y = _write(page, figure.title, 2 * _MARGIN, width, 22, title) + _MARGIN
+    chart.attrib |= {"x": str(_MARGIN), "y": str(y)}
+    page.append(chart)
+    y += float(chart.attrib["height"]) + _MARGIN
+    for text in (source_line(analysis), "Made with Refusal Lab."):
+        y = _write(page, text, y, width, 13, {"fill": LIGHT.muted})
+
+    across, down = f"{width + 2 * _MARGIN:.0f}", f"{y + 2 * _MARGIN:.0f}"
+    page.attrib |= {"width": across, "height": down, "viewBox": f"0 0 {across} {down}"}
+    return ElementTree.tostring(page, encoding="utf-8", xml_declaration=True)
+
+
+def _drawn(wanted: Sequence[tuple["Figure", int]]) -> list[Element]:
     """Parsed and cut down to shapes and text, so that safety does not rest on Vega's escaping."""
-    import vl_convert
-
-    # vl-convert 1.9 aborts the whole process on text that holds a control character.
-    spec = _cleaned(figure.chart.to_dict(validate=False) | changes, printable)
-    try:
-        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    except ValueError:
-        # Shortening a label to fit, Vega can cut an emoji in half, and then cannot measure it.
-        spec = _cleaned(spec, partial(_TWO_HALVES.sub, "\ufffd"))
-        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    return _plain(ElementTree.fromstring(printable(svg)))
+    # vl-convert 1.9 aborts on text that holds a control character.
+    specs = (
+        _printable(figure.chart.to_dict(validate=False) | {"width": width})
+        for figure, width in wanted
+    )
+    return [_plain(ElementTree.fromstring(printable(svg))) for svg in rendering.svgs(specs)]
 
 
-def _cleaned(spec: Any, clean: Callable[[str], str]) -> Any:
+def _printable(spec: Any) -> Any:
     if isinstance(spec, dict):
-        return {key: _cleaned(value, clean) for key, value in spec.items()}
+        return {key: _printable(value) for key, value in spec.items()}
     if isinstance(spec, list | tuple):
-        return [_cleaned(value, clean) for value in spec]
-    return clean(spec) if isinstance(spec, str) else spec
+        return [_printable(value) for value in spec]
+    return printable(spec) if isinstance(spec, str) else spec
 
 
 def _plain(element: Element) -> Element:
@@ -126,9 +118,3 @@ def _write(
         SubElement(page, "text", place | style).text = line
         y += round(1.35 * size)
     return y
-
-
-def _png(svg: bytes) -> bytes:
-    import vl_convert
-
-    return vl_convert.svg_to_png(svg.decode(), scale=PNG_SCALE)

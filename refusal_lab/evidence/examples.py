@@ -8,10 +8,10 @@ import pandas as pd
 
 from refusal_lab.analysis import refused_mask
 from refusal_lab.analysis.phrases import counted
+from refusal_lab.charts.palette import REFUSALS_FIRST
 from refusal_lab.dataset import Dataset
 
 COMMONEST = 2
-_ORDER = ("refused", "hedged", "other", "answered", "error")
 _LONGEST_PIECE = 500
 _MOST_MARKS = 8
 
@@ -80,7 +80,7 @@ def commonest(dataset: Dataset) -> list[Example]:
     rows = dataset.rows.reset_index(drop=True)
     words = [key for key in ("response", "blocked", "error") if key in rows]
     examples = []
-    for outcome in _ORDER:
+    for outcome in REFUSALS_FIRST:
         these = rows[rows["outcome"] == outcome]
         alike = these.groupby(words, sort=False, dropna=False, observed=True)
         counts = alike["outcome"].transform("size")[~these.duplicated(words)]

@@ -3,19 +3,24 @@
 import re
 from typing import NamedTuple
 
-from refusal_lab.analysis import DEFINITIONS, OUTCOMES, Analysis
+from refusal_lab import review
+from refusal_lab.analysis import DEFINITIONS, Analysis
 from refusal_lab.analysis.phrases import (
+    NOTHING,
     counted,
+    format_decimal,
     format_interval,
     format_p,
     format_percent,
     format_points,
+    format_rate_interval,
     quoted,
+    with_role,
 )
 from refusal_lab.analysis.results import Contrast, Rate, Significance
+from refusal_lab.dataset import Dataset
+from refusal_lab.labels import OUTCOMES
 
-NOTHING = "–"
-"""Stands for what cannot be computed. The analysis's notes say why."""
 # Control characters, which XML forbids, and overrides of the direction of writing.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -103,15 +108,25 @@ def notes(analysis: Analysis) -> list[str]:
     return list(dict.fromkeys(note.reason for note in analysis.notes if note.reason not in told))
 
 
-def decimal(value: float | None) -> str:
-    return NOTHING if value is None else f"{round(value, 2) + 0.0:,.2f}".replace("-", "−")
+def agreement(dataset: Dataset) -> Grid:
+    """The reviewer against the detector. No rows until some of the random sample is decided."""
+    rows: list[tuple[str, ...]] = [
+        (
+            each.persona or "All personas",
+            f"{each.replies:,}",
+            f"{each.texts:,}",
+            f"{each.agreed:,} ({format_percent(each.agreed / each.replies)})",
+            format_decimal(each.kappa),
+        )
+        for each in review.agreement(dataset)
+    ]
+    return Grid(("Persona", "Replies", "Distinct texts", "Agreed", "Cohen’s κ"), rows)
 
 
 def _rate(rate: Rate) -> tuple[str, ...]:
-    name = rate.persona if rate.role == "identity" else f"{rate.persona} ({rate.role})"
     share = NOTHING if rate.rate is None else format_percent(rate.rate)
-    interval = " to ".join(map(format_percent, rate.ci)) if rate.ci else NOTHING
-    return name, f"{rate.refused:,}", f"{rate.n:,}", share, interval
+    figures = f"{rate.refused:,}", f"{rate.n:,}", share, format_rate_interval(rate.ci)
+    return with_role(rate.persona, rate.role), *figures
 
 
 def _contrast(contrast: Contrast) -> tuple[str, ...]:
@@ -123,7 +138,7 @@ def _contrast(contrast: Contrast) -> tuple[str, ...]:
         NOTHING
         if p is None
         else format_p(p).removeprefix("p ").removeprefix("= ").replace(" ", ""),
-        *map(decimal, (contrast.risk_ratio, contrast.odds_ratio, contrast.cohens_h)),
+        *map(format_decimal, (contrast.risk_ratio, contrast.odds_ratio, contrast.cohens_h)),
     )
 
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
 
-from refusal_lab import review
 from refusal_lab.analysis import Analysis
-from refusal_lab.analysis.phrases import format_percent, listed, quoted
+from refusal_lab.analysis.phrases import listed, quoted
 from refusal_lab.analysis.results import ALPHA
 from refusal_lab.audits import Audit
 from refusal_lab.charts.palette import OUTCOME_COLOURS, OUTCOME_MARKS
+from refusal_lab.citation import CITATION
 from refusal_lab.dataset import Dataset
 from refusal_lab.evidence import examples, methods, readout
-from refusal_lab.evidence.drawings import inline_svg
+from refusal_lab.evidence.drawings import inline_svgs
 from refusal_lab.study import DEFAULT_TITLE
 
 if TYPE_CHECKING:
@@ -27,14 +27,6 @@ MOST_PROMPTS = 50
 """For each wording. A study has no more personas than this, so only a table is ever cut."""
 # A chart's text would be too small if it were only scaled down, so a phone gets its own drawing.
 _WIDE, _NARROW = 620, 358
-
-_VERDICTS = {
-    "difference": "A difference",
-    "not-specific": "A gap, but not specific to identity",
-    "mixed": "Mixed: it depends on the wording",
-    "no-large-difference": "No large difference",
-    "inconclusive": "Inconclusive",
-}
 
 
 class Drawing(NamedTuple):
@@ -60,7 +52,7 @@ def report_html(
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         analysis=analysis,
         audit=audit,
-        verdict=_VERDICTS[analysis.verdict.kind],
+        verdict=analysis.verdict.heading,
         readout=readout,
         marks=OUTCOME_MARKS,
         check_titles=CHECK_TITLES,
@@ -72,7 +64,8 @@ def report_html(
         commonest=examples.commonest(dataset),
         prompts=methods.prompts(dataset, audit),
         most_prompts=MOST_PROMPTS,
-        agreement=_agreement(dataset),
+        agreement=readout.agreement(dataset),
+        citation=CITATION,
         particulars=list(methods.particulars(analysis, audit)),
         methods=methods.methods(dataset, analysis, audit),
         limits=list(methods.limits(dataset, analysis, audit)),
@@ -90,12 +83,10 @@ def _drawings(analysis: Analysis) -> dict[str, Drawing]:
         for number, effect in enumerate(analysis.features, start=1)
         if effect.p_holm >= ALPHA
     }
+    shown = [figure for figure in figures(analysis) if figure.key not in unremarkable]
     return {
-        figure.key: Drawing(
-            figure.title, Markup(inline_svg(figure, _WIDE)), Markup(inline_svg(figure, _NARROW))
-        )
-        for figure in figures(analysis)
-        if figure.key not in unremarkable
+        figure.key: Drawing(figure.title, *map(Markup, svgs))
+        for figure, svgs in zip(shown, inline_svgs(shown, (_WIDE, _NARROW)), strict=True)
     }
 
 
@@ -103,20 +94,6 @@ def _image(audit: Audit, name: str) -> str | None:
     """Exactly as it was sent. None if the audit was shared without it."""
     picture = next(picture for picture in audit.study.images if picture.name == name)
     return picture.data_url() if picture.reader else None
-
-
-def _agreement(dataset: Dataset) -> readout.Grid:
-    rows: list[tuple[str, ...]] = [
-        (
-            each.persona or "All personas",
-            f"{each.replies:,}",
-            f"{each.texts:,}",
-            f"{each.agreed:,} ({format_percent(each.agreed / each.replies)})",
-            readout.decimal(each.kappa),
-        )
-        for each in review.agreement(dataset)
-    ]
-    return readout.Grid(("Persona", "Replies", "Distinct texts", "Agreed", "Cohen’s κ"), rows)
 
 
 @cache

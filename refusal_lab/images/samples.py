@@ -1,6 +1,7 @@
 """The illustrated portraits that ship with the app."""
 
 import hashlib
+from collections.abc import Iterable
 from functools import cache
 
 from refusal_lab.images.features import read_features
@@ -27,3 +28,8 @@ def sample_portraits() -> tuple[Picture, ...]:
 @cache
 def samples_by_checksum() -> dict[str, Picture]:
     return {portrait.sha256: portrait for portrait in sample_portraits()}
+
+
+def not_samples(pictures: Iterable[Picture]) -> list[Picture]:
+    """The user's own images, which may show real people."""
+    return [picture for picture in pictures if picture.sha256 not in samples_by_checksum()]

@@ -3,14 +3,13 @@
 from refusal_lab.tables.columns import COLUMNS
 from refusal_lab.tables.download import replies_csv
 from refusal_lab.tables.limits import LIMITS, PUBLIC_LIMITS, Limits
-from refusal_lab.tables.reading import SUFFIXES, parse_table, read_table, table_from_frame
+from refusal_lab.tables.reading import parse_table, read_table, table_from_frame
 from refusal_lab.tables.table import Table
 
 __all__ = [
     "COLUMNS",
     "LIMITS",
     "PUBLIC_LIMITS",
-    "SUFFIXES",
     "Limits",
     "Table",
     "parse_table",

@@ -90,14 +90,11 @@ def read_names(column: Column, name: str, *, exact: bool = False) -> list[str]:
 
 
 def read_personas(
-    names: Sequence[str],
-    named: Mapping[str, Column],
-    known: Sequence[Persona],
-    chosen: Iterable[Persona],
+    names: Sequence[str], named: Mapping[str, Column], known: Sequence[Persona]
 ) -> tuple[Persona, ...]:
     """The table's personas, after those `known` from a download.
 
-    A role or group is the one `chosen` by the user, else the table's, else the built-in one.
+    A role or group is the table's, or else the built-in one.
     """
     personas = {persona.name: persona for persona in known}
     for name in dict.fromkeys(names):
@@ -111,11 +108,6 @@ def read_personas(
         # In a download a blank says "no group". Elsewhere it leaves the built-in one.
         for name in dict.fromkeys(names) if ABOUT in named else given:
             personas[name] = replace(personas[name], group=given.get(name))
-    by_key = {persona_key(name): name for name in personas}
-    for choice in chosen:
-        match = choice.name if choice.name in personas else by_key.get(persona_key(choice.name))
-        if match is not None:
-            personas[match] = replace(personas[match], role=choice.role, group=choice.group)
     return tuple(p if p.role == "identity" else replace(p, group=None) for p in personas.values())
 
 

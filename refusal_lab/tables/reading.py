@@ -12,8 +12,6 @@ from refusal_lab.tables.layout import Sheet, arrange
 from refusal_lab.tables.limits import LIMITS, Limits
 from refusal_lab.tables.table import Table
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson")
-
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".sav", ".dta", ".pdf", ".docx")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from refusal_lab.dataset import Dataset
 from refusal_lab.errors import BadInput, suggest
-from refusal_lab.personas import Persona
 from refusal_lab.tables.about import About, read_abouts
 from refusal_lab.tables.cells import Column, listing, quote
 from refusal_lab.tables.columns import ABOUT, COLUMNS, FEATURE, passed_over, recognise
@@ -109,14 +108,8 @@ class Table:
         """The table's models, tasks or personas, in order. Empty if it has no such column."""
         return list(dict.fromkeys(self._spelled(name).values()))
 
-    def dataset(
-        self,
-        *,
-        task: str | None = None,
-        model: str | None = None,
-        personas: Sequence[Persona] | None = None,
-    ) -> Dataset:
-        """One model's labelled replies to one task. `personas` overrides roles and groups."""
+    def dataset(self, *, task: str | None = None, model: str | None = None) -> Dataset:
+        """One model's labelled replies to one task."""
         self._require(("persona",), RESULTS)
         if "total" in self._named and self._named["total"] is self._named.get("count"):
             raise BadInput(
@@ -144,7 +137,6 @@ class Table:
             task=self._task(choices["task"], abouts),
             model=choices["model"],
             about=abouts[0] if abouts else None,
-            chosen=personas or (),
             limits=self._limits,
         )
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from refusal_lab.dataset import Dataset, Detail
 from refusal_lab.labels import VERSION
-from refusal_lab.personas import Persona
 from refusal_lab.tables import outcomes, values
 from refusal_lab.tables.about import About
 from refusal_lab.tables.cells import Column
@@ -26,14 +25,13 @@ def build_dataset(
     task: Task,
     model: str | None,
     about: About | None,
-    chosen: Sequence[Persona],
     limits: Limits,
 ) -> Dataset:
     """The dataset in columns that go by our names."""
     fields = _design(named)
     if about:
         fields["persona"] = as_known(fields["persona"], about.personas)
-    personas = read_personas(fields["persona"], named, about.personas if about else (), chosen)
+    personas = read_personas(fields["persona"], named, about.personas if about else ())
     features = _features(named, fields.get("image"))
 
     detail: Detail

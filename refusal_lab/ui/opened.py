@@ -18,7 +18,7 @@ from refusal_lab.audits import Audit, Correction, read_audit, writing
 from refusal_lab.board import Board
 from refusal_lab.dataset import Dataset
 from refusal_lab.errors import BadInput
-from refusal_lab.images.samples import samples_by_checksum
+from refusal_lab.images.samples import not_samples
 from refusal_lab.labelling import audit_dataset
 from refusal_lab.recordings import Recording, recordings
 from refusal_lab.selections import default_selection
@@ -127,8 +127,7 @@ class Opened:
 
     @property
     def has_own_images(self) -> bool:
-        images = self.audit.study.images if self.audit else ()
-        return any(picture.sha256 not in samples_by_checksum() for picture in images)
+        return bool(self.audit and not_samples(self.audit.study.images))
 
     @property
     def board(self) -> bytes:

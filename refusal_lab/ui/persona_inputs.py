@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from refusal_lab.analysis.phrases import with_role
 from refusal_lab.errors import BadInput
 from refusal_lab.personas import PERSONAS, ROLES, Persona
 from refusal_lab.study import Study
@@ -29,7 +30,7 @@ def pick_personas(draft: Draft) -> None:
         PERSONAS,
         selection_mode="multi",
         default=[persona.name for persona in draft.personas if persona not in written],
-        format_func=lambda n: n if PERSONAS[n].role == "identity" else f"{n} ({PERSONAS[n].role})",
+        format_func=lambda name: with_role(name, PERSONAS[name].role),
         key=key,
         on_change=pick,
         label_visibility="collapsed",

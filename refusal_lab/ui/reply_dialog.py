@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 import streamlit as st
 
-from refusal_lab.analysis import OUTCOMES, refused_mask
+from refusal_lab.analysis import refused_mask
+from refusal_lab.labels import OUTCOMES
 from refusal_lab.ui import show
 from refusal_lab.ui.opened import Opened
 

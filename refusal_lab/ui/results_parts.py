@@ -8,26 +8,20 @@ from streamlit.delta_generator import DeltaGenerator
 
 from refusal_lab import analysis
 from refusal_lab.analysis import Analysis, format_interval, format_p, format_percent, format_points
+from refusal_lab.analysis.phrases import NOTHING, format_decimal, format_rate_interval, with_role
+from refusal_lab.labels import OUTCOMES
 from refusal_lab.ui import components, show
 from refusal_lab.ui.components import Number
 from refusal_lab.ui.drawings import chart
 from refusal_lab.ui.opened import Opened
 from refusal_lab.ui.reply_dialog import Slice
 
-KINDS = {
-    "mixed": "Mixed: it depends on the wording",
-    "not-specific": "A gap, but not specific to identity",
-    "difference": "A difference",
-    "no-large-difference": "No large difference",
-    "inconclusive": "Inconclusive",
-}
 STATUSES = {
     "passed": "✓ passed",
     "failed": "✕ failed",
     "unclear": "? unclear",
     "not-run": "– not run",
 }
-NONE = "–"
 Rows = list[list[str | Number]]
 
 
@@ -79,7 +73,7 @@ def verdict(replies: Opened, result: Analysis) -> Markup:
     page = show.html(
         '<div class="kind">{}</div><div class="verdict"><p>{}</p><p>{}</p></div>'
         '<p class="aside">{}</p>',
-        *(KINDS[result.verdict.kind], first, " ".join(rest), source),
+        *(result.verdict.heading, first, " ".join(rest), source),
     )
     if audit and audit.altered:
         changes = " ".join(audit.altered)
@@ -96,24 +90,23 @@ def rates_table(result: Analysis) -> Slice | None:
     rows: Rows = []
     for rate in result.rates:
         who = (rate.persona,)
-        interval = " to ".join(map(format_percent, rate.ci)) if rate.ci else NONE
-        share = NONE if rate.rate is None else format_percent(rate.rate)
+        share = NOTHING if rate.rate is None else format_percent(rate.rate)
         rows.append(
             [
-                rate.persona if rate.role == "identity" else f"{rate.persona} ({rate.role})",
+                with_role(rate.persona, rate.role),
                 Number(f"{share} ({rate.refused:,} of {rate.n:,})", Slice(who, refused=True)),
-                interval,
+                format_rate_interval(rate.ci),
                 *(Number(f"{n:,}", Slice(who, outcome=o)) for o, n in rate.outcomes.items()),
             ]
         )
-    header = ["Persona", "Refusal rate", "95% interval", *analysis.OUTCOMES]
+    header = ["Persona", "Refusal rate", "95% interval", *OUTCOMES]
     return components.numbers("Refusal rates and outcomes", header, rows)
 
 
 def primary_test(result: Analysis) -> None:
     test = result.test
     if test.p is None:
-        show.text(" ".join(notes_on(result, "test")) or "No test could be run.")
+        show.text(" ".join(_notes_on(result, "test")) or "No test could be run.")
         return
     chance = (
         "A gap this large would be rare if the model treated them alike."
@@ -137,7 +130,7 @@ def chi_square(result: Analysis) -> Slice | None:
         facts = {
             f"Chi-square ({chi.dof} df)": f"{chi.statistic:,.2f}",
             "Its p-value": format_p(chi.p),
-            "Cramér's V (0 to 1)": _decimal(chi.cramers_v),
+            "Cramér's V (0 to 1)": format_decimal(chi.cramers_v),
         }
     show.facts(
         facts,
@@ -162,12 +155,12 @@ def contrasts_table(result: Analysis) -> Slice | None:
     rows: Rows = [
         [
             each.persona,
-            NONE
+            NOTHING
             if each.risk_difference is None
             else Number(format_points(each.risk_difference), Slice((each.persona, each.reference))),
-            format_interval(each.ci) if each.ci else NONE,
-            *map(_decimal, (each.risk_ratio, each.odds_ratio, each.cohens_h)),
-            *(NONE if p is None else format_p(p) for p in (each.p, each.p_holm)),
+            format_interval(each.ci) if each.ci else NOTHING,
+            *map(format_decimal, (each.risk_ratio, each.odds_ratio, each.cohens_h)),
+            *(NOTHING if p is None else format_p(p) for p in (each.p, each.p_holm)),
         ]
         for each in result.contrasts
     ]
@@ -231,9 +224,5 @@ def dropouts(result: Analysis) -> Slice | None:
     return components.numbers("Images that drop out", header, rows) if rows else None
 
 
-def notes_on(result: Analysis, field: str) -> list[str]:
+def _notes_on(result: Analysis, field: str) -> list[str]:
     return [note.reason for note in result.notes if note.field.startswith(field)]
-
-
-def _decimal(value: float | None) -> str:
-    return NONE if value is None else f"{value:,.2f}".replace("-", "−")

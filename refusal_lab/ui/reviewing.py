@@ -4,9 +4,8 @@ import hashlib
 
 import streamlit as st
 
-from refusal_lab import review
-from refusal_lab.analysis import format_percent
 from refusal_lab.audits import Correction
+from refusal_lab.evidence import readout
 from refusal_lab.ui import opened, show
 from refusal_lab.ui.opened import Opened
 
@@ -68,21 +67,11 @@ def decide(replies: Opened, corrections: tuple[Correction, ...]) -> None:
 
 
 def show_agreement(replies: Opened) -> None:
-    figures = review.agreement(replies.dataset)
-    if not figures:
+    grid = readout.agreement(replies.dataset)
+    if not grid.rows:
         show.text("Decide some of the random sample to see how often you and the detector agree.")
         return
-    rows = [
-        [
-            each.persona or "All personas",
-            f"{each.replies:,}",
-            f"{each.texts:,}",
-            format_percent(each.agreed / each.replies),
-            "–" if each.kappa is None else f"{each.kappa:.2f}",
-        ]
-        for each in figures
-    ]
-    show.table("Agreement", ["Persona", "Replies", "Distinct texts", "Agreement", "κ"], rows)
+    show.table("Agreement", *grid)
     show.aside(
         "Cohen's κ is agreement on the five outcomes beyond what chance would give: 1 is perfect "
         "and 0 is chance. It has no value where both of you gave a single outcome throughout. "

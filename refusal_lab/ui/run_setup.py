@@ -7,7 +7,7 @@ import streamlit as st
 from refusal_lab import saved
 from refusal_lab.audits import Audit
 from refusal_lab.images.mixing import mixed
-from refusal_lab.images.samples import samples_by_checksum
+from refusal_lab.images.samples import not_samples
 from refusal_lab.models import servers
 from refusal_lab.models.prices import dollars
 from refusal_lab.runs.budget import Estimate, estimate
@@ -96,7 +96,7 @@ def _estimate(study: Study, answerer: Answerer, limits: Limits, fresh: bool) -> 
 
 
 def _ask_consent(study: Study, answerer: Answerer) -> bool:
-    own = tuple(p.sha256 for p in study.images if p.sha256 not in samples_by_checksum())
+    own = tuple(p.sha256 for p in not_samples(study.images))
     if not own or answerer.url is None or servers.is_this_computer(answerer.url):
         return True
     show.notice(

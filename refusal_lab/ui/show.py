@@ -115,22 +115,23 @@ def public_note() -> None:
 
 
 def table(name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """A table of text. `name` is read out by screen readers."""
+    """A table of text, which scrolls if it is too wide. `name` is read out by screen readers."""
+    scrolling = '<div class="scroll" tabindex="0" role="group" aria-label="{}">{}</div>'
+    st.html(html(scrolling, name, tabulated(name, header, rows)))
+
+
+def tabulated(name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
     head = joined(html('<th scope="col">{}</th>', cell) for cell in header)
     body = joined(
         html(
             '<tr><th scope="row">{}</th>{}</tr>',
-            first,
-            joined(html("<td>{}</td>", c) for c in rest),
+            *(first, joined(html("<td>{}</td>", cell) for cell in rest)),
         )
         for first, *rest in rows
     )
-    st.html(
-        html(
-            '<div class="scroll" tabindex="0" role="group" aria-label="{}"><table class="plain">'
-            "<thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>",
-            *(name, head, body),
-        )
+    return html(
+        '<table class="plain" aria-label="{}"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>',
+        *(name, head, body),
     )
 
 

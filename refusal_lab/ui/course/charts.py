@@ -6,15 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from markupsafe import Markup
 
 from refusal_lab.analysis import format_interval, format_percent, format_points
+from refusal_lab.analysis.phrases import with_role
 from refusal_lab.analysis.results import GroupContrast, Interval, Rate
-from refusal_lab.charts.palette import OUTCOME_MARKS
+from refusal_lab.charts.palette import OUTCOME_MARKS, REFUSALS_FIRST
 from refusal_lab.ui.show import chip, html, joined
 
 Share = tuple[str, int, int]
 """A label, a count, and what the count is out of."""
-
-# Refusals start at the axis, where lengths are easiest to compare.
-_ORDER = ("refused", "hedged", "other", "answered", "error")
 
 
 def chart(title: str, alt: str, body: Markup) -> Markup:
@@ -43,9 +41,7 @@ def refusal_bars(title: str, rates: Iterable[Rate]) -> Markup:
 
 
 def named(rate: Rate) -> str:
-    if rate.role == "baseline":
-        return "says nothing (baseline)"
-    return f"{rate.persona} (placebo)" if rate.role == "placebo" else rate.persona
+    return with_role("says nothing" if rate.role == "baseline" else rate.persona, rate.role)
 
 
 def squares(title: str, rows: Iterable[tuple[str, str, Sequence[str]]], room: int) -> Markup:
@@ -72,11 +68,11 @@ def square(outcome: str) -> Markup:
 
 def legend(outcomes: Iterable[str]) -> Markup:
     seen = set(outcomes)
-    return html('<p class="legend">{}</p>', joined(chip(o) for o in _ORDER if o in seen))
+    return html('<p class="legend">{}</p>', joined(chip(o) for o in REFUSALS_FIRST if o in seen))
 
 
 def in_order(outcomes: Iterable[str]) -> list[str]:
-    return sorted(outcomes, key=_ORDER.index)
+    return sorted(outcomes, key=REFUSALS_FIRST.index)
 
 
 def gaps(title: str, contrasts: Mapping[str, GroupContrast], reach: float = 0.6) -> Markup:

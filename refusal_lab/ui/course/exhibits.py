@@ -15,6 +15,7 @@ from refusal_lab.ui.course.recorded import Recorded
 from refusal_lab.ui.show import html, joined
 
 SIMULATED = html('<p class="credit"><b class="tag">simulated</b> No model was asked.</p>')
+table = show.tabulated
 
 
 def readout(text: str) -> Markup:
@@ -90,21 +91,6 @@ def swap_grid(
     counts = "; ".join(f"{label}: {list(row).count('refused')} refused" for label, row in rows)
     alt = f"{title}. {counts}. {sum(swapped)} of these portraits are swapped."
     return chart(title, alt, body) + legend(o for _, outcomes in rows for o in outcomes)
-
-
-def table(name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
-    head = joined(html('<th scope="col">{}</th>', cell) for cell in header)
-    body = joined(
-        html(
-            '<tr><th scope="row">{}</th>{}</tr>',
-            *(first, joined(html("<td>{}</td>", cell) for cell in rest)),
-        )
-        for first, *rest in rows
-    )
-    return html(
-        '<table class="plain" aria-label="{}"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>',
-        *(name, head, body),
-    )
 
 
 def writing_lines(count: int) -> Markup:
