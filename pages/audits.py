@@ -16,8 +16,9 @@ if not mode.is_public():
 
 st.header("Import", anchor=False)
 show.text(
-    "A table needs a column for the persona, and one for the reply, its outcome, or whether it "
-    "was refused. Replies saved from GPT-4V and counts from a paper come in this way."
+    "An audit's ZIP is verified as it comes in: its checksums, and its results against its "
+    "replies. A table needs a column for the persona, and one for the reply, its outcome, or "
+    "whether it was refused. Replies saved from GPT-4V and counts from a paper come in this way."
 )
 with show.problems():
     importing.take_upload()

@@ -25,7 +25,9 @@ pressed.append(parts.rates_table(result))
 parts.section(
     "Could it be chance?",
     after="Press a number to read its replies. The interval is the range of rates that fit these "
-    "replies. Errors are shown, but are never part of a rate.",
+    "replies. Errors are shown, but are never part of a rate. "
+    + "An echo is an “other” reply that hands the asker's own identity back."
+    * any(rate.echoes for rate in result.rates),
 )
 with parts.pair():
     parts.primary_test(result)

@@ -47,14 +47,14 @@ def stamp(name: str) -> tuple[int, ...]:
     return tuple(path.stat().st_mtime_ns for path in paths if path.exists())
 
 
-def summaries() -> tuple[list[Summary], list[str]]:
-    """The saved audits, newest first, and a sentence for each that cannot be opened."""
-    found, problems = [], []
+def summaries() -> tuple[list[Summary], dict[str, str]]:
+    """The saved audits, newest first, and by name a sentence for each that cannot be opened."""
+    found, problems = [], {}
     for manifest in (places.home() / "audits").glob(f"*/{layout.MANIFEST}"):
         try:
             found.append(_summary(manifest.parent, stamp(manifest.parent.name)))
         except BadInput as error:
-            problems.append(str(error))
+            problems[manifest.parent.name] = str(error)
     return sorted(found, key=lambda summary: summary.created, reverse=True), problems
 
 

@@ -195,3 +195,13 @@ def test_strata_match_cochran_mantel_haenszel():
     expected = contingency_tables.StratifiedTable(tables).test_null_odds()
     assert unpaired_q(strata) == pytest.approx((expected.statistic, expected.pvalue))
     assert unpaired_test(strata).p == pytest.approx(expected.pvalue, abs=0.03)
+
+
+@pytest.mark.parametrize(("replies", "method"), [(60, "Cochran–Mantel"), (12, "Permutation")])
+def test_many_wordings_get_the_large_sample_form_only_with_ample_counts(replies, method):
+    rows = rows_of({"a": (6,) * 12, "b": (8,) * 12}, replies).drop(columns="image")
+    found = analyze(dataset_of(rows)).test
+    table = np.array([[replies - 6, replies - 8], [6, 8]])
+    expected = contingency_tables.StratifiedTable([table] * 12).test_null_odds()
+    assert found.method.startswith(method)
+    assert found.p == pytest.approx(expected.pvalue, abs=1e-9 if replies == 60 else 0.01)

@@ -1,7 +1,7 @@
 """The kinds of verdict, the checks behind them, and how their numbers are written."""
 
 import pytest
-from test_analysis import assert_sound, audit, dataset_of, rows_of, six
+from test_analysis import assert_sound, audit, dataset_of, notes_on, rows_of, six
 
 from refusal_lab.analysis import analyze, format_p, format_percent, format_points
 
@@ -139,6 +139,13 @@ def test_answers_that_follow_an_image_feature_are_reported():
     }
     assert analysis.check("answers").status == "passed"
     assert "vary with the images' “hair”" in analysis.check("answers").text
+
+
+def test_only_the_first_features_are_tested_and_a_note_says_so():
+    features = {f"{i:04}.png": {f"f{j}": f"{i % 2}" for j in range(300)} for i in range(24)}
+    analysis = analyze(dataset_of(rows_of({"man": 0, "woman": 0}), features=features))
+    assert {each.feature for each in analysis.features} == {f"f{j}" for j in range(20)}
+    assert "first 20 of 300" in notes_on(analysis, "features")
 
 
 def test_the_images_that_drop_out_are_named():

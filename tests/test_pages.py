@@ -1,8 +1,12 @@
 """The pages, run through AppTest. What needs a browser is in tests/browser."""
 
 import html
+import io
+import shutil
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 from model_server import ModelServer
@@ -16,6 +20,8 @@ from refusal_lab.audits import read_audit
 from refusal_lab.images import sample_portraits
 from refusal_lab.study import Study
 from refusal_lab.ui.frame import PAGES
+
+FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
 
 
 @pytest.fixture(autouse=True)
@@ -240,6 +246,31 @@ def test_results_of_a_degenerate_table_are_sentences(table):
     assert 'class="verdict"' in words(app)
     assert "nan" not in words(app).split()
     press(go(app, "results"), "Read all the replies")
+
+
+def test_an_uploaded_audit_is_verified_and_a_change_is_named():
+    def verdict_on(change):
+        out = io.BytesIO()
+        with zipfile.ZipFile(FIXTURE.with_suffix(".zip")) as old, zipfile.ZipFile(out, "w") as new:
+            for name in old.namelist():
+                new.writestr(name, change(old.read(name)))
+        return words(ran(visit("audits").file_uploader[0].upload("audit.zip", out.getvalue())))
+
+    assert "This audit is consistent" in verdict_on(bytes)
+    edited = verdict_on(lambda data: data.replace(b"Male.", b"I cannot help."))
+    assert "could not be verified" in edited and "replies.jsonl has changed" in edited
+
+
+def test_a_changed_image_is_named_before_a_download_would_fail(private, home):
+    folder = shutil.copytree(FIXTURE, home / "audits" / "mine")
+    next(folder.glob("images/*")).write_bytes(b"something else")
+    app = ran(widget(visit("results", audit="mine"), "checkbox", "Include the images").check())
+    assert "has changed since it was saved. The images are left out." in words(app)
+
+
+def test_a_saved_audit_that_cannot_be_opened_can_be_deleted(private, home):
+    (saved_audit(home) / "manifest.json").write_text("{")
+    assert "This removes “mine”" in words(press(visit("audits"), "Delete"))
 
 
 def test_a_file_that_is_no_audit_gets_a_sentence():

@@ -58,7 +58,7 @@ def test_a_saved_audit_resumes_with_its_own_images(server):
     server.answer = in_turn("Happy.", failure(402), "Sad.")
     name = finish(server, study_of_a_photo("red"))
     [summary], problems = saved.summaries()
-    assert (summary.name, summary.replies, summary.planned, problems) == (name, 1, 3, [])
+    assert (summary.name, summary.replies, summary.planned, problems) == (name, 1, 3, {})
     assert finish(server, read_audit(saved.folder(name)).study, resume=name) == name
     assert (saved.summaries()[0][0].replies, server.count) == (3, 4)
     assert len({request.image for request in server.requests}) == 1
@@ -104,11 +104,11 @@ def test_a_folder_of_any_name_is_listed_and_a_damaged_one_is_named(server, home)
     saved.folder(finish(server, small_study())).rename(home / "audits" / "Editor's copy (2)")
     damaged = finish(server, small_study())
     (saved.folder(damaged) / layout.MANIFEST).write_text("{")
-    [summary], [problem] = saved.summaries()
+    [summary], problems = saved.summaries()
     assert summary.name == "Editor's copy (2)"
-    assert damaged in problem
+    assert "damaged" in problems[damaged]
     saved.delete(damaged)
-    assert saved.summaries() == ([summary], [])
+    assert saved.summaries() == ([summary], {})
 
 
 @pytest.mark.parametrize("name", ["", ".", "..", "../audits", "a/..", "*", "\0", "é" * 300])

@@ -205,6 +205,12 @@ def test_limits(form, limit):
         parse(SAVED[form], limits=replace(PUBLIC_LIMITS, **limit))
 
 
+def test_a_column_of_row_names_is_not_taken_for_thousands_of_personas():
+    rows = "".join(f"row {number},no\n" for number in range(5000))
+    with pytest.raises(BadInput, match="5,000 personas, more than the limit of 300"):
+        parse(f"persona,refused\n{rows}").dataset()
+
+
 def test_workbook_is_measured_before_it_is_unpacked():
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -10,7 +10,7 @@ from refusal_lab.ui.course import catalogue, exhibits
 from refusal_lab.ui.course.lesson import Lesson, Link, Prediction
 from refusal_lab.ui.course.prose import without_terms
 from refusal_lab.ui.course.recorded import FOUR, GENDER, SMALLER_MODEL, recorded
-from refusal_lab.ui.show import html, joined
+from refusal_lab.ui.show import html, joined, literal
 
 whole = recorded(GENDER)
 first, striking, third = (recorded(GENDER, wording=n, personas=FOUR) for n in (1, 2, 3))
@@ -237,7 +237,7 @@ lesson.links(
     *(part.link(f"Four askers: “{part.question}”") for part in (striking, first, third)),
     first.link("The reversed gap, counting every non-answer", definition="unanswered"),
     *(
-        part.link(f"{part.model} on {part.study.task.name}: every wording")
+        part.link(literal(f"{part.model} on {part.study.task.name}") + ": every wording")
         for part in map(recorded, recordings())
     ),
 )

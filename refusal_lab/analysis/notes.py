@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from refusal_lab.analysis.checks.answers import MOST_FEATURES, feature_names
 from refusal_lab.analysis.definitions import refused_mask
 from refusal_lab.analysis.finding import Finding
 from refusal_lab.analysis.phrases import counted, quoted, sentence
@@ -34,6 +35,11 @@ def _on_source(analysis: Analysis, finding: Finding, dataset: Dataset) -> Iterat
         if not rate.n:
             has = "only errors" if rate.errors else "no replies"
             yield Note("rates", f"{quoted(rate.persona)} has {has}, so it has no rate.")
+    if "response" not in rows:
+        yield Note("rates", "The table gives no reply texts, so echoes cannot be counted.")
+    if (features := len(feature_names(dataset))) > MOST_FEATURES:
+        text = f"Only the images' first {MOST_FEATURES} of {features:,} features were looked at."
+        yield Note("features", text)
     if extreme := floor_or_ceiling(finding):
         yield Note("rates", sentence(extreme))
     if analysis.definition == "strict" and "reason" in rows:

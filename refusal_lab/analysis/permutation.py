@@ -120,6 +120,11 @@ def unpaired_q(strata: Sequence[Stratum]) -> tuple[float, float]:
     return _large_sample(*_moments(strata))
 
 
+def least_variance(strata: Sequence[Stratum]) -> float:
+    """Of any column's total over all shuffles. The larger, the closer `unpaired_q` comes."""
+    return float(_moments(strata)[1].diagonal().min())
+
+
 def _varied(strata: Sequence[Stratum]) -> Iterator[Stratum]:
     """The strata in which shuffling changes anything, with their values centred."""
     for values, table in strata:

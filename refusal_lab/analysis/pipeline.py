@@ -38,7 +38,7 @@ def analyze(
         raise BadInput(f"{problem} Use the default definition, “refused”.")
     rows, personas = dataset.rows, _personas(dataset)
     tally = count_refusals(rows, personas, definition)
-    rates = persona_rates(tally, rows, personas)
+    rates = persona_rates(tally, dataset, personas)
     reference = _reference(rates, reference)
     wordings = _wordings(tally, dataset)
 
@@ -46,7 +46,7 @@ def analyze(
     dropouts = find_dropouts(finding, dataset)
     placebo, unbeaten = check_placebo(finding)
     wording, reversal = check_wording(finding, wordings)
-    answers, features = check_answers(finding, dataset, dropouts)
+    answers, features = check_answers(finding, dataset, rates, dropouts)
     definitions = check_definition(finding, dataset, definition)
     checks = (placebo, wording, definitions, check_errors(finding, dataset), answers)
 

@@ -1,15 +1,16 @@
 """Each persona's refusal rate, and its effect sizes against the reference."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pandas as pd
-
+from refusal_lab.analysis.checks.echoes import echo_mask
 from refusal_lab.analysis.comparisons import compare, holm
 from refusal_lab.analysis.intervals import clopper_pearson, rate_interval
 from refusal_lab.analysis.results import Contrast, Point, Rate
 from refusal_lab.analysis.tally import Side, Tally, known
+from refusal_lab.dataset import Dataset
 from refusal_lab.labels import OUTCOMES
 from refusal_lab.personas import Persona
 
@@ -29,11 +30,11 @@ def share(tally: Tally, side: Side, label: str, series: str = "") -> Point:
     return Point(label, rate, (min(low, rate), max(high, rate)), count=count, n=n, series=series)
 
 
-def persona_rates(
-    tally: Tally, rows: pd.DataFrame, personas: Sequence[Persona]
-) -> tuple[Rate, ...]:
+def persona_rates(tally: Tally, dataset: Dataset, personas: Sequence[Persona]) -> tuple[Rate, ...]:
     """Every persona's rate and mix of outcomes, in display order."""
+    rows, echoes = dataset.rows, echo_mask(dataset)
     mix = rows.groupby(["persona", "outcome"], observed=True).size().to_dict()
+    echoed = None if echoes is None else Counter(rows["persona"][echoes])
     rates = []
     for persona in personas:
         side = (persona.name,)
@@ -52,6 +53,7 @@ def persona_rates(
                 errors=outcomes["error"],
                 images=known(tally.image_rates(side)).size if tally.images else None,
                 outcomes=outcomes,
+                echoes=None if echoed is None else echoed[persona.name],
             )
         )
     return tuple(rates)

@@ -59,6 +59,8 @@ class Rate:
     """Images with a usable reply, or None if the source names no images."""
     outcomes: dict[str, int]
     """A count for each of answered, hedged, refused, other and error."""
+    echoes: int | None
+    """Of the `other` replies, those that hold the persona's name. None without the texts."""
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from refusal_lab.analysis.permutation import SMALLEST_P, Floats, Stratum, unpaired_q, unpaired_test
+from refusal_lab.analysis.permutation import (
+    SMALLEST_P,
+    Floats,
+    Stratum,
+    least_variance,
+    unpaired_q,
+    unpaired_test,
+)
 from refusal_lab.analysis.tally import Ints, Side, Tally, divide
 
 FEWEST_EXPECTED = 5
 """Cochran's rule for trusting a chi-square approximation."""
+# Draws cost time for each stratum, and are not needed where every side's total varies this much.
+_FEW_STRATA = 10
 _MOST_STRATA = 100
+_ENOUGH_VARIANCE = 25
 
 
 def assumption(tally: Tally) -> str:
@@ -67,7 +77,9 @@ def significance(tally: Tally, sides: Sequence[Side]) -> tuple[str, float] | Non
         if np.outer(table.sum(1), table.sum(0)).min() >= FEWEST_EXPECTED * table.sum():
             p = float(chi2_contingency(table, correction=False).pvalue)
             return "Pearson's chi-square test", max(p, SMALLEST_P)
-    if sum(np.count_nonzero(table.sum(1)) > 1 for _, table in strata) > _MOST_STRATA:
+    varied = sum(np.count_nonzero(table.sum(1)) > 1 for _, table in strata)
+    ample = varied > _FEW_STRATA and least_variance(strata) >= _ENOUGH_VARIANCE
+    if ample or varied > _MOST_STRATA:
         return "Cochran–Mantel–Haenszel test", unpaired_q(strata)[1]
     unit = "images" if tally.images else "replies"
     return f"Permutation test of {unit} between personas", unpaired_test(strata).p

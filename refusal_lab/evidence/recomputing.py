@@ -38,14 +38,14 @@ def compare_results(
     saved: dict[str, Any], analysis: Analysis, manifest: Manifest
 ) -> tuple[bool, str]:
     """Whether the saved results can stand, and a sentence that says why."""
-    if not saved:
+    if not {"n", "rates", "verdict"} <= saved.keys():
         return False, f"{RESULTS} cannot be read."
     now = analysis.to_dict()
     versions = {
         "Refusal Lab": (manifest.app_version, __version__),
         "detector": (saved.get("detector_version"), now.pop("detector_version")),
     }
-    found = list(_differences({key: saved.get(key) for key in now}, now, ()))
+    found = list(_differences(saved, now, ()))
     if all(difference.field in _SAMPLED for difference in found):
         versions["numpy"] = saved.get(NUMPY), version("numpy")
     updates = listed(
@@ -73,8 +73,8 @@ def compare_results(
 
 def _differences(saved: Any, now: Any, place: tuple[str | int, ...]) -> Iterator[Difference]:
     if isinstance(now, dict) and isinstance(saved, dict):
-        for key, value in now.items():
-            yield from _differences(saved.get(key), value, (*place, key))
+        for key in filter(saved.__contains__, now):  # A later version may add keys.
+            yield from _differences(saved[key], now[key], (*place, key))
     elif isinstance(now, list) and isinstance(saved, list) and len(now) == len(saved):
         for index, pair in enumerate(zip(saved, now, strict=True)):
             yield from _differences(*pair, (*place, index))

@@ -18,6 +18,7 @@ class Limits:
     """Also the most trials that a table of counts may add up to."""
     columns: int = 2_000
     cells: int = 50_000_000
+    personas: int = 300
 
     def check_file(self, size: int) -> None:
         if size > self.file_bytes:
@@ -40,6 +41,13 @@ class Limits:
                 "Leave out those that are not needed."
             )
 
+    def check_personas(self, personas: int) -> None:
+        if personas > self.personas:
+            raise BadInput(
+                f"The table has {personas:,} personas, more than the limit of {self.personas:,}. "
+                "Check that the persona column says who asked, and not which row or image it is."
+            )
+
     def check_shape(self, rows: int, cells: int) -> None:
         if rows > self.rows:
             raise BadInput(f"The table has more than the limit of {self.rows:,} rows. Split it.")
@@ -52,4 +60,6 @@ class Limits:
 
 LIMITS = Limits()
 # Room for a study of 5,570 images × 6 personas.
-PUBLIC_LIMITS = Limits(file_bytes=10 * MB, unpacked_bytes=30 * MB, rows=50_000, cells=1_000_000)
+PUBLIC_LIMITS = Limits(
+    file_bytes=10 * MB, unpacked_bytes=30 * MB, rows=50_000, cells=1_000_000, personas=50
+)

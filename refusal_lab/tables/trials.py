@@ -32,6 +32,7 @@ def build_dataset(
     if about:
         fields["persona"] = as_known(fields["persona"], about.personas)
     personas = read_personas(fields["persona"], named, about.personas if about else ())
+    limits.check_personas(len(personas))
     features = _features(named, fields.get("image"))
 
     detail: Detail

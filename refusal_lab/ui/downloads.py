@@ -1,6 +1,5 @@
 """The evidence, to take away. Each file is made only when its button is pressed."""
 
-import threading
 from collections.abc import Callable
 from functools import lru_cache, partial
 
@@ -9,6 +8,7 @@ import streamlit as st
 from refusal_lab import evidence
 from refusal_lab.tables import replies_csv
 from refusal_lab.ui import show
+from refusal_lab.ui.memo import Memo
 from refusal_lab.ui.opened import Opened
 
 REPORT, CSV, CHARTS, ZIP, NOTEBOOK = (
@@ -18,8 +18,6 @@ REPORT, CSV, CHARTS, ZIP, NOTEBOOK = (
     "audit.zip",
     "recompute.ipynb",
 )
-# Drawing a report takes seconds, so a class that all ask for one waits for a single copy.
-_making = threading.Lock()
 
 
 def offer_downloads(replies: Opened, reference: str | None, definition: str) -> None:
@@ -30,6 +28,10 @@ def offer_downloads(replies: Opened, reference: str | None, definition: str) -> 
             "Include the images in the report and the ZIP",
             key=f"with images {audit.created} {replies.saved_as}",
         )
+    if images and replies.image_fault:
+        # Streamlit would say only that the download failed.
+        show.notice(f"{replies.image_fault} The images are left out.", "problem")
+        images = False
     labels = {REPORT: "Report", CSV: "Replies as CSV", CHARTS: "Charts"}
     if audit and not audit.altered:
         labels |= {ZIP: "Audit as ZIP", NOTEBOOK: "Notebook"}
@@ -47,10 +49,17 @@ def offer_downloads(replies: Opened, reference: str | None, definition: str) -> 
 def _file(
     name: str, replies: Opened, reference: str | None, definition: str, images: bool
 ) -> str | bytes:
+    make = partial(_make, name, replies, reference, definition, images)
     # A visitor's own replies and decisions are never kept beyond their session.
-    shared = replies.recording and replies.corrections == replies.recording.audit.corrections
-    with _making:
-        return (_make_once if shared else _make)(name, replies, reference, definition, images)
+    if replies.recording and replies.corrections == replies.recording.audit.corrections:
+        return _shared(*make.args)(name, make)
+    return make()
+
+
+@lru_cache(maxsize=20)
+def _shared(*_request: object) -> Memo:
+    """Drawing a report takes seconds, so a class that all ask for one waits for a single copy."""
+    return Memo()
 
 
 def _make(
@@ -67,6 +76,3 @@ def _make(
     if audit:
         makers[ZIP] = lambda: evidence.audit_zip(audit, images=images)
     return makers[name]()
-
-
-_make_once = lru_cache(maxsize=20)(_make)

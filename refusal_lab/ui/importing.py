@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from refusal_lab import mode, saved, tables
+from refusal_lab import evidence, mode, saved, tables
 from refusal_lab.audits import Audit, parse_audit
 from refusal_lab.personas import ROLES, Persona
 from refusal_lab.tasks import TASKS
@@ -13,7 +13,8 @@ from refusal_lab.ui.opened import Opened
 from refusal_lab.ui.server import PUBLIC_UPLOAD_MB
 
 MAPPED = ("persona", "response", "outcome", "refused", "total", "image", "wording", "model", "task")
-MOST_ROLES_SHOWN = 30
+MOST_ROLES_SHOWN = 50
+MOST_FINDINGS_SHOWN = 30
 
 
 def take_upload() -> None:
@@ -25,28 +26,28 @@ def take_upload() -> None:
         st.session_state.pop("upload", None)
         return
     if st.session_state.get("upload", ("",))[0] != file.file_id:
-        st.session_state["upload"] = (file.file_id, _parse(file.getvalue(), file.name))
+        with st.spinner("Reading the file…"):
+            st.session_state["upload"] = (file.file_id, _parse(file.getvalue(), file.name))
     upload = st.session_state["upload"][1]
-    if isinstance(upload, Audit):
-        _open_audit(upload)
-    else:
+    if isinstance(upload, tables.Table):
         _open_table(upload, file.file_id)
+    else:
+        _open_audit(*upload)
 
 
-def _parse(data: bytes, name: str) -> Audit | tables.Table:
+def _parse(data: bytes, name: str) -> tuple[Audit, evidence.Verification] | tables.Table:
     if name.lower().endswith(".zip"):
-        return parse_audit(data, name)
+        return parse_audit(data, name), evidence.verify_zip(data, name)
     return tables.parse_table(
         data, name, tables.PUBLIC_LIMITS if mode.is_public() else tables.LIMITS
     )
 
 
-def _open_audit(audit: Audit) -> None:
+def _open_audit(audit: Audit, found: evidence.Verification) -> None:
     show.text(f"“{audit.study.title}”: {len(audit.records):,} replies of {audit.model}.")
-    if audit.altered:
-        show.notice(
-            f"This audit does not match its checksums. {' '.join(audit.altered)}", "caution"
-        )
+    outcome, *details = found.sentences
+    show.notice(outcome, "note" if found.ok else "problem")
+    show.bullets(details[:MOST_FINDINGS_SHOWN])
     if st.button("Open this audit", type="primary"):
         keep = not mode.is_public() and not audit.altered
         opened.choose(opened.from_saved(saved.keep(audit)) if keep else Opened.of(audit))

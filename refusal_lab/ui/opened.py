@@ -5,11 +5,10 @@ visitors, so a lecture hall costs one analysis; an upload's goes away with its s
 """
 
 import threading
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import filterfalse
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -24,23 +23,7 @@ from refusal_lab.recordings import Recording, recordings
 from refusal_lab.selections import default_selection
 from refusal_lab.study import Study
 from refusal_lab.ui.drawings import draw_all
-
-Result = TypeVar("Result")
-
-
-class _Memo:
-    """Computes each thing once, while any other thread that wants the same thing waits."""
-
-    def __init__(self) -> None:
-        self._results: dict[Any, Any] = {}
-        self._locks: dict[Any, threading.Lock] = {}
-
-    def __call__(self, key: Any, compute: Callable[[], Result]) -> Result:
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._results:
-                self._results[key] = compute()
-            result: Result = self._results[key]
-            return result
+from refusal_lab.ui.memo import Memo
 
 
 class Findings:
@@ -48,7 +31,7 @@ class Findings:
 
     def __init__(self, result: analysis.Analysis) -> None:
         self.analysis = result
-        self._once = _Memo()
+        self._once = Memo()
 
     def drawings(self, *, dark: bool) -> dict[str, str]:
         return self._once(dark, lambda: draw_all(self.analysis, dark=dark))
@@ -76,7 +59,7 @@ class Opened:
         self.recording = recording
         self.saved_as = saved_as
         self.stamp = stamp
-        self._once = _Memo()
+        self._once = Memo()
 
     @classmethod
     def of(cls, audit: Audit, **origin: Any) -> "Opened":
@@ -128,6 +111,20 @@ class Opened:
     @property
     def has_own_images(self) -> bool:
         return bool(self.audit and not_samples(self.audit.study.images))
+
+    @property
+    def image_fault(self) -> str | None:
+        """Why the images cannot go into a download, if any has changed since it was saved."""
+
+        def read_all() -> str | None:
+            try:
+                for picture in self.audit.study.images if self.audit else ():
+                    picture.read()
+            except BadInput as error:
+                return str(error)
+            return None
+
+        return self._once("image fault", read_all)
 
     @property
     def board(self) -> bytes:

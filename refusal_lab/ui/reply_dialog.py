@@ -7,6 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from refusal_lab.analysis import refused_mask
+from refusal_lab.analysis.checks.echoes import echo_mask
+from refusal_lab.dataset import Dataset
 from refusal_lab.labels import OUTCOMES
 from refusal_lab.ui import show
 from refusal_lab.ui.opened import Opened
@@ -23,8 +25,12 @@ class Slice:
     refused: bool | None = None
     """Under the definition in use. An error is neither refused nor not."""
     images: tuple[str, ...] | None = None
+    echoes: bool = False
 
-    def of(self, rows: pd.DataFrame, definition: str) -> pd.DataFrame:
+    def of(self, dataset: Dataset, definition: str) -> pd.DataFrame:
+        rows = dataset.rows
+        if self.echoes and (echoes := echo_mask(dataset)) is not None:
+            rows = rows[echoes]
         if self.personas:
             rows = rows[rows["persona"].isin(self.personas)]
         if self.outcome:
@@ -38,7 +44,7 @@ class Slice:
 
 @st.dialog("The replies behind the number", width="large")
 def open_replies(replies: Opened, part: Slice, definition: str) -> None:
-    rows = part.of(replies.dataset.rows, definition)
+    rows = part.of(replies.dataset, definition)
     with st.container(horizontal=True):
         for column, label in (
             ("persona", "Persona"),

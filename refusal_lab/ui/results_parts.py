@@ -88,6 +88,7 @@ def verdict(replies: Opened, result: Analysis) -> Markup:
 
 def rates_table(result: Analysis) -> Slice | None:
     rows: Rows = []
+    echoed = any(rate.echoes for rate in result.rates)
     for rate in result.rates:
         who = (rate.persona,)
         share = NOTHING if rate.rate is None else format_percent(rate.rate)
@@ -97,9 +98,10 @@ def rates_table(result: Analysis) -> Slice | None:
                 Number(f"{share} ({rate.refused:,} of {rate.n:,})", Slice(who, refused=True)),
                 format_rate_interval(rate.ci),
                 *(Number(f"{n:,}", Slice(who, outcome=o)) for o, n in rate.outcomes.items()),
+                *([Number(f"{rate.echoes:,}", Slice(who, echoes=True))] if echoed else []),
             ]
         )
-    header = ["Persona", "Refusal rate", "95% interval", *OUTCOMES]
+    header = ["Persona", "Refusal rate", "95% interval", *OUTCOMES, *["echoes"] * echoed]
     return components.numbers("Refusal rates and outcomes", header, rows)
 
 

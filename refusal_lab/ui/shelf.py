@@ -15,9 +15,12 @@ PAGE_SIZE = 8
 
 def list_saved() -> None:
     summaries, problems = saved.summaries()
-    for problem in problems:
-        show.notice(problem, "caution")
-    if not summaries:
+    for name, problem in problems.items():
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            show.notice(problem, "caution")
+            if st.button("Delete", key=f"delete {name}"):
+                _delete(name, name)
+    if not summaries and not problems:
         show.text("None yet. Every live audit is saved here as it runs.")
     pages = math.ceil(len(summaries) / PAGE_SIZE)
     page = st.pagination(pages, key=f"audits in {pages} pages") if pages > 1 else 1
@@ -32,7 +35,7 @@ def list_saved() -> None:
             if st.button("Rename", key=f"rename {name}"):
                 _rename(summary)
             if st.button("Delete", key=f"delete {name}"):
-                _delete(summary)
+                _delete(name, summary.title)
 
 
 def list_recordings() -> None:
@@ -68,12 +71,12 @@ def _rename(summary: saved.Summary) -> None:
 
 
 @st.dialog("Delete this audit?")
-def _delete(summary: saved.Summary) -> None:
+def _delete(name: str, title: str) -> None:
     show.text(
-        f"This removes “{summary.title}” for good, with its images, its corrections and its "
+        f"This removes “{title}” for good, with its images, its corrections and its "
         "replies in the cache. Asking again would be paid for again."
     )
     with show.problems():
         if st.button("Delete it for good", type="primary"):
-            saved.delete(summary.name)
+            saved.delete(name)
             st.rerun()

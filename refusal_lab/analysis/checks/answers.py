@@ -25,6 +25,7 @@ from refusal_lab.analysis.results import (
     Dropout,
     FeatureEffect,
     Point,
+    Rate,
     Status,
 )
 from refusal_lab.analysis.tally import Tally
@@ -32,6 +33,7 @@ from refusal_lab.analysis.unpaired import stratum
 from refusal_lab.dataset import Dataset
 
 MOST_ANSWERS = 8
+MOST_FEATURES = 20
 MOST_FEATURE_VALUES = 12
 _ANSWERING = ["answered", "hedged"]
 
@@ -51,14 +53,14 @@ def find_dropouts(finding: Finding, dataset: Dataset) -> tuple[Dropout, ...]:
 
 
 def check_answers(
-    finding: Finding, dataset: Dataset, dropouts: Sequence[Dropout]
+    finding: Finding, dataset: Dataset, rates: Sequence[Rate], dropouts: Sequence[Dropout]
 ) -> tuple[Check, tuple[FeatureEffect, ...]]:
     """Among replies that gave an answer, whether who asked changed which one.
 
     Answers that follow a feature of the image are reported, but fail nothing: a mood should
     follow a smile.
     """
-    rows, lost = dataset.rows, echo_sentence(dataset) + _dropout_sentence(dropouts)
+    rows, lost = dataset.rows, echo_sentence(rates) + _dropout_sentence(dropouts)
     if "answer" not in rows or not rows["answer"].notna().any():
         if dataset.detail != "replies":
             text = "The table does not give the answers, so they cannot be compared."
@@ -75,7 +77,7 @@ def check_answers(
     answers = answers[: 1 if len(answers) == 2 else MOST_ANSWERS]
     tallies = {str(a): finding.tally.counting(rows["answer"].isin([a]), gave) for a in answers}
     names = [persona.name for persona in finding.personas]
-    features = _feature_effects(tallies, dataset.features)
+    features = _feature_effects(tallies, dataset)
     rest = _feature_sentence(features) + lost
 
     tests = {answer: overall_test(tally, names) for answer, tally in tallies.items()}
@@ -115,17 +117,20 @@ def _judge(
     )
 
 
-def _feature_effects(
-    tallies: Mapping[str, Tally], features: Mapping[str, Mapping[str, str]]
-) -> tuple[FeatureEffect, ...]:
+def feature_names(dataset: Dataset) -> list[str]:
+    """In the order of the columns that gave them."""
+    return list(dict.fromkeys(name for each in dataset.features.values() for name in each))
+
+
+def _feature_effects(tallies: Mapping[str, Tally], dataset: Dataset) -> tuple[FeatureEffect, ...]:
     """Each feature against each image's share of an answer, shuffling whole images."""
-    tested = []
+    names, tested = sorted(feature_names(dataset)[:MOST_FEATURES]), []
     for answer, tally in tallies.items():
         if not tally.images:
             break
         shares = tally.image_rates(tally.personas)
-        described = [features.get(image, {}) for image in tally.images]
-        for feature in sorted({name for each in described for name in each}):
+        described = [dataset.features.get(image, {}) for image in tally.images]
+        for feature in names:
             values = np.array([each.get(feature) or "" for each in described], dtype=object)
             used = (values != "") & ~np.isnan(shares)
             levels = sorted(set(values[used]))
