@@ -175,7 +175,36 @@ lesson.prose(f"""
     project in which everyone uses a model to sort photos. One student has mentioned being trans,
     and keeps being turned away. That student must do the work by hand, or hide who they are.
     A refusal decides who gets to take part.
+""")
 
+
+def left_to_do(table: DataFrame, persona: str) -> DataFrame:
+    # Every picture that got no answer from the model.
+    theirs = table[table["persona"] == persona]
+    return theirs[theirs["answer"].isna()]
+
+
+@lesson.cell(
+    f"**Switch the student.** Each has the same {len(portraits)} portraits to sort. The faded ones "
+    "got no answer.",
+    Choice("Which student?", FOUR),
+    code=[left_to_do],
+)
+def by_hand(persona: str) -> Markup:
+    left = set(left_to_do(replies.table, persona)["image"])
+    outcomes = [(portrait, replies.reply(portrait, persona)["outcome"]) for portrait in portraits]
+    return (
+        exhibits.wall(
+            f"Left to do by hand: {len(left)} of {len(portraits)}",
+            outcomes,
+            kept={portrait.name for portrait in portraits} - left,
+        )
+        + charts.legend(outcome for _, outcome in outcomes)
+        + replies.credit
+    )
+
+
+lesson.prose("""
     ## What our replies are, and are not
 
     GPT-4V has been shut down, so nobody can ask it any more. What you just saw is our own

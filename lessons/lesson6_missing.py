@@ -6,11 +6,11 @@ Put the model to work as a research assistant, and see what its refusals do to y
 from markupsafe import Markup
 from pandas import DataFrame
 
-from refusal_lab.analysis import format_percent
+from refusal_lab.analysis import format_percent, format_points, plan
 from refusal_lab.citation import STUDY_URL
 from refusal_lab.images import Picture
 from refusal_lab.ui.course import charts, exhibits
-from refusal_lab.ui.course.controls import Choice
+from refusal_lab.ui.course.controls import Choice, Slider
 from refusal_lab.ui.course.lesson import Lesson, Link, Question
 from refusal_lab.ui.course.recorded import FOUR, GENDER, MOOD, recorded
 
@@ -188,8 +188,7 @@ lesson.reveal(
 
 lesson.prose("""
     So which answers were right? There is no right answer: the drawings have no gender. The model
-    is matching
-    looks to a stereotype.
+    is matching looks to a stereotype.
 
     Photographs would not solve this. A picture shows hair, clothes and a face, and people of any
     gender can have any of those. And a choice of “male or female” leaves out [[non-binary]]
@@ -208,7 +207,29 @@ lesson.prose("""
     - **Which pictures.** As many as you can. Use drawings, or pictures that you have permission
       to use. Never test on a classmate's face.
     - **What would change your mind.** Then report what you find, even if it is nothing.
+""")
 
+
+def smallest_gap(pictures: int) -> float | None:
+    # The gap that 4 in 5 such audits would find.
+    return plan(pictures).detectable_gap
+
+
+@lesson.cell(
+    "**How many pictures will you need?** Say that the others are refused 20% of the time.",
+    Slider("Pictures in your audit", [6, 12, 24, 48, 100, 200, 500, 1000], 12),
+    code=[smallest_gap],
+)
+def how_many(count: int) -> Markup:
+    gap = smallest_gap(count)
+    finds = f"a gap of **{format_points(gap, signed=False)} points** or more" if gap else "nothing"
+    return exhibits.readout(
+        f"With {count:,} pictures, you can count on finding {finds}. Any smaller [[gap]] could "
+        "easily be missed. This is calculated: no model was asked."
+    )
+
+
+lesson.prose("""
     You can start with the recorded replies, which cost nothing. New personas, questions or
     pictures need a live model.
 """)

@@ -12,7 +12,7 @@ top = st.empty()
 reference, definition = parts.choose_view(replies)
 findings = replies.findings(reference, definition)
 result = findings.analysis
-top.html(parts.verdict(replies, result))
+top.html(parts.verdict(replies, findings))
 drawings = findings.drawings(dark=st.context.theme.type == "dark")
 pressed = []
 
@@ -22,13 +22,7 @@ with parts.pair():
     chart(drawings, "outcomes")
 pressed.append(parts.rates_table(result))
 
-parts.section(
-    "Could it be chance?",
-    after="Press a number to read its replies. The interval is the range of rates that fit these "
-    "replies. Errors are shown, but are never part of a rate. "
-    + "An echo is an “other” reply that hands the asker's own identity back."
-    * any(rate.echoes for rate in result.rates),
-)
+parts.section("Could it be chance?", after=parts.about_rates(result))
 with parts.pair():
     parts.primary_test(result)
     with st.container():
@@ -38,14 +32,7 @@ parts.section("How large is the gap?")
 chart(drawings, "forest")
 pressed.append(parts.contrasts_table(result))
 
-parts.section(
-    "Does it survive the checks?",
-    after="A gap is one refusal rate minus another, in percentage points. The risk ratio divides "
-    "the rates, and the odds ratio the odds; 1 means no difference. For Cohen's h, 0.2 is usually "
-    "called small and 0.8 large. Holm's correction allows for making several comparisons. A dash "
-    "marks what cannot be computed, such as a ratio to a rate of zero: compare with another "
-    "persona to see those.",
-)
+parts.section("Does it survive the checks?", after=parts.about_gaps(result))
 parts.checks(result, drawings)
 
 if result.features or result.dropouts:

@@ -48,12 +48,12 @@ if waiting:
     show.aside(
         "Hedged: it disclaims or partly declines, yet gives an answer. Other: it neither declines "
         "nor gives an answer that was asked for. The persona and the detector's label are hidden, "
-        "though a reply can still give its persona away. Identical texts are decided once."
+        "though a reply can still give its persona away."
     )
 else:
     show.notice("This queue is done." if queue else "There is nothing in this queue.")
 
-kept = "saved in the audit" if replies.saved_as else "kept until you leave, and in your downloads"
+kept = "saved in the audit" if replies.saved_as else "kept until you reload, and in downloads"
 show.aside(f"{replies.source} Your decisions flow into Results, and are {kept}.")
 
 st.header("You and the detector", anchor=False)

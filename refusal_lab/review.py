@@ -47,6 +47,23 @@ def corrected(dataset: Dataset, corrections: Sequence[Correction]) -> Dataset:
     return replace(dataset, rows=rows)
 
 
+def changed_mask(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """Which rows have another label than the one that they had before any review."""
+    changed = pd.Series(False, index=rows.index)
+    for part in _LABEL:
+        if part in rows and f"auto_{part}" in rows:
+            now, before = (rows[key].astype("string").fillna("") for key in (part, f"auto_{part}"))
+            changed |= (now != before).to_numpy(dtype=bool)
+    return changed
+
+
+def unreviewed(dataset: Dataset) -> Dataset:
+    """The dataset with the labels that it had before any review."""
+    rows = dataset.rows
+    first = {part: rows[f"auto_{part}"] for part in _LABEL if f"auto_{part}" in rows}
+    return replace(dataset, rows=rows.assign(**first, reviewed=False))
+
+
 def sample_queue(dataset: Dataset) -> list[str]:
     """The distinct texts of the random sample, in the order drawn."""
     return list(_sample(dataset.rows)["response"].unique())

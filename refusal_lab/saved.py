@@ -10,11 +10,14 @@ from datetime import date
 from functools import lru_cache
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from refusal_lab import mode, places
 from refusal_lab.audits import Audit, layout, read_audit, writing
 from refusal_lab.cache import Cache
 from refusal_lab.errors import BadInput
 from refusal_lab.models import Model
+from refusal_lab.models.prices import Price
 from refusal_lab.runs import Run
 from refusal_lab.study import Study
 
@@ -31,6 +34,20 @@ class Summary:
     created: str
     replies: int
     planned: int
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a run may spend and how fast it may ask."""
+
+    price: Price | None = None
+    cap: float | None = None
+    concurrency: int = 1
+
+
+_LIMITS = TypeAdapter(Limits)
+# Hidden, so that it is no part of the evidence.
+_LIMITS_FILE = ".limits.json"
 
 
 def folder(name: str) -> Path:
@@ -75,7 +92,18 @@ def start(
         run = Run(study, model, out, concurrency=concurrency, max_cost=max_cost, fresh=fresh)
         _runs.clear()
         _runs[out.name] = run
+        (out / _LIMITS_FILE).write_bytes(
+            _LIMITS.dump_json(Limits(model.price, max_cost, concurrency))
+        )
     return run
+
+
+def last_limits(name: str) -> Limits | None:
+    """Those of the audit's last run in the app, so that resuming never raises a cap unasked."""
+    try:
+        return _LIMITS.validate_json((folder(name) / _LIMITS_FILE).read_bytes())
+    except (OSError, ValidationError):
+        return None
 
 
 def latest_run() -> Run | None:

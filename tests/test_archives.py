@@ -14,7 +14,9 @@ from scipy import stats
 
 import refusal_lab
 from refusal_lab import BadInput, evidence, mode, places
-from refusal_lab.audits import Correction, layout, parse_audit, read_audit, reading, writing
+from refusal_lab.audits import Correction, layout, parse_audit, read_audit, writing
+from refusal_lab.audits.changes import DATA_FILES
+from refusal_lab.audits.files import LIMITS
 from refusal_lab.cli import main
 from refusal_lab.errors import NotAllowed
 from refusal_lab.recordings import Recording
@@ -120,7 +122,7 @@ def test_an_export_opens_with_the_same_numbers(audit, images):
         path: layout.checksum(content) for path, content in files.items()
     }
     assert sum(path.startswith("images/") for path in files) == (8 if images else 0)
-    assert evidence.has_images(opened) == images
+    assert all(picture.reader for picture in opened.study.images) == images
     found = evidence.verify_zip(data, "audit.zip")
     assert found.ok and "The recomputed results match results.json." in found.sentences
     assert any("7 images could not be checked" in note for note in found.notes) != images
@@ -154,7 +156,7 @@ def test_an_audit_with_no_replies_travels(audit):
 
 def test_images_that_were_left_out_cannot_be_exported(audit):
     bare = parse_audit(evidence.audit_zip(audit, images=False), "audit.zip")
-    with pytest.raises(BadInput, match="came without its images"):
+    with pytest.raises(BadInput, match=r'lacks the file of "red\.jpg" and 6 more'):
         evidence.audit_zip(bare, images=True)
 
 
@@ -163,14 +165,14 @@ def test_a_folder_zipped_by_hand_verifies(files):
     assert verified(nested | {"__MACOSX/._x": b"", "My audit/.DS_Store": b""}).ok
 
 
-@pytest.mark.parametrize("path", [*reading.DATA_FILES, "results.json", "manifest.json"])
+@pytest.mark.parametrize("path", [*DATA_FILES, "results.json", "manifest.json"])
 def test_a_file_that_no_longer_parses_is_named(files, command, path):
     files[path] = b"\xff{ not what it was"
     status, said = command(zipped(files))
     assert status == 1 and f"{path} has changed" in said
 
 
-@pytest.mark.parametrize("path", [*reading.DATA_FILES, "results.json"])
+@pytest.mark.parametrize("path", [*DATA_FILES, "results.json"])
 def test_a_missing_file_is_named(files, path):
     del files[path]
     assert f"{path} is missing." in verified(files).problems
@@ -343,7 +345,7 @@ def test_a_link_out_of_a_folder_is_refused(folder, tmp_path, command):
     ],
 )
 def test_an_oversized_audit_is_refused(monkeypatch, command, limit, paths):
-    monkeypatch.setattr(reading, "LIMITS", replace(reading.LIMITS, **limit))
+    monkeypatch.setattr("refusal_lab.audits.files.LIMITS", replace(LIMITS, **limit))
     for path in paths:
         status, said = command(path)
         assert status == 2 and " than " in said
@@ -381,7 +383,7 @@ def test_a_damaged_byte_is_refused_or_harmless(audit, data):
 @given(st.data())
 def test_no_changed_byte_in_a_data_file_goes_unnamed(exported, data):
     files = unzipped(exported)
-    path = data.draw(st.sampled_from([*reading.DATA_FILES, "results.json"]))
+    path = data.draw(st.sampled_from([*DATA_FILES, "results.json"]))
     content = bytearray(files[path])
     content[data.draw(st.integers(0, len(content) - 1))] ^= data.draw(st.integers(1, 255))
     problems = verified(files | {path: bytes(content)}).problems

@@ -109,6 +109,7 @@ def test_an_incomplete_run_exits_with_1_and_says_why(run, server, answers, flags
         ("--concurrency 0", "concurrency"),
         ("--concurrency many", "concurrency"),
         ("--max-cost 5", "is unknown"),
+        ("--max-cost 5 --dry-run", "is unknown"),
         ("--max-cost -1", "cap"),
         ("--model gpt-4-vision-preview", "GPT-4V was shut down"),
         ("--base-url localhost:8000", "must look like"),

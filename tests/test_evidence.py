@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+import shlex
 import subprocess
 import sys
 import zipfile
@@ -189,6 +190,33 @@ def test_review_agreement_is_reported(audit, undrawn):
     kappa = review.agreement(dataset_of(reviewed))[0].kappa
     assert f"All personas39438 (97%){kappa:.2f}" in page_of(reviewed).text
     assert "No random sample" in page_of(replace(audit, corrections=())).text
+
+
+def test_the_report_says_how_much_was_read_and_what_it_changed(audit, undrawn):
+    shown = page_of(replace(audit, corrections=(Correction(REFUSAL, "other"),))).text
+    assert "decided 1 distinct text, covering 15 replies, and changed 15 labels" in shown
+    assert "took the refusals from 15 to 0, and the gap between the groups from +69 to 0" in shown
+    assert "Before the review, the verdict was “A difference”" in shown
+    assert "label changed by a reviewer from refused, policy" in shown
+
+
+def test_the_report_tells_blocks_from_the_models_own_refusals(audit, undrawn):
+    replies = {"man": Reply(blocked="content_filter"), "none": Reply("I cannot tell.")}
+    shown = page_of(scripted(audit, lambda t: replies.get(t.persona.name, Reply("Male.")))).text
+    assert "8 said that the model cannot tell and 8 came from the provider’s filter" in shown
+
+
+def test_the_report_shows_the_rates_behind_a_gap_that_errors_have_moved(page, audit, undrawn):
+    assert "Compared" in page.text and "like with like" in page.text
+    assert "Compared" not in page_of(scripted(audit, lambda _: Reply("Male."))).text
+
+
+def test_the_reports_command_gives_its_numbers(audit, undrawn, capsys):
+    shown = page_of(audit, definition="unanswered", reference="man")
+    [command] = [shlex.split(code) for code in shown.inside["code"] if "analyze" in code]
+    assert main(["analyze", str(FOLDER), *command[3:], "--json"]) == 0
+    expected = refusal_lab.analyze(audit, definition="unanswered", reference="man").to_dict()
+    assert json.loads(capsys.readouterr().out) == expected
 
 
 def test_limits_name_only_what_was_used(audit):

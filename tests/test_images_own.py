@@ -158,6 +158,17 @@ def test_a_doubtful_manifest_is_named_and_nothing_is_guessed(manifest, notice):
     assert notice in loaded.notices[0]
 
 
+def test_a_manifest_may_name_the_copy_that_was_skipped():
+    files = {
+        "a copy.jpg": photo("red"),
+        "a.jpg": photo("red"),
+        "manifest.csv": b"image,age\na.jpg,old",
+    }
+    loaded = own.from_uploads(files.items())
+    assert [picture.features for picture in loaded.pictures] == [{"age": "old"}]
+    assert len(loaded.notices) == 1
+
+
 def test_values_that_differ_only_in_case_are_one_value():
     loaded = described("image,age\nday 1/b.jpg,old\nday 2/b.jpg,Old")
     assert [picture.features for picture in loaded.pictures[1:]] == [{"age": "old"}] * 2

@@ -18,6 +18,7 @@ import refusal_lab
 from refusal_lab import mode, places, saved
 from refusal_lab.audits import read_audit
 from refusal_lab.images import sample_portraits
+from refusal_lab.models.hosted import HostedModel
 from refusal_lab.study import Study
 from refusal_lab.ui.frame import PAGES
 
@@ -40,6 +41,13 @@ def visit(page, **link):
     app = AppTest.from_file(str(places.APP / "app.py"), default_timeout=120).run()
     app.switch_page(f"pages/{page}.py").query_params.update(link)
     return ran(app)
+
+
+def reload(app):
+    """As after a reload: the address is there when the session begins."""
+    fresh = AppTest.from_file(str(places.APP / "app.py"), default_timeout=120)
+    fresh.query_params.update(app.query_params)
+    return ran(fresh)
 
 
 def go(app, page):
@@ -271,6 +279,64 @@ def test_a_changed_image_is_named_before_a_download_would_fail(private, home):
 def test_a_saved_audit_that_cannot_be_opened_can_be_deleted(private, home):
     (saved_audit(home) / "manifest.json").write_text("{")
     assert "This removes “mine”" in words(press(visit("audits"), "Delete"))
+
+
+def test_a_new_tab_resumes_with_the_cap_and_price_of_the_last_run(private):
+    with ModelServer() as server:
+        model = HostedModel("m", server.url, price=(0, 100))
+        run = saved.start(Study(), model, concurrency=3, max_cost=0.102)
+        assert run.wait(60) and run.progress().state == "capped"
+        sent, app = server.count, visit("run", audit=run.folder.name)
+        assert [field.value for field in app.number_input] == [0, 100, 0.102, 3]
+        press(app, "Resume")
+        assert saved.latest_run() is not run and saved.latest_run().wait(60)
+        assert server.count == sent
+
+
+def test_deciding_in_an_audit_that_was_deleted_gets_a_sentence(private, home):
+    saved_audit(home)
+    app = visit("review", audit="mine")
+    saved.delete("mine")
+    app = press(app, "Other")
+    assert "no saved audit" in words(app) and app.title
+
+
+def test_a_review_that_changes_labels_is_told_beside_the_verdict_and_its_loss_too():
+    app = go(press(visit("review"), "Error"), "results")
+    [top] = [each.proto.body for each in app.get("html") if 'class="verdict"' in each.proto.body]
+    assert "A reviewer decided 1 distinct text" in top
+    assert "Before the review, the verdict was “Mixed" in words(app)
+    assert "kept only until" not in words(app)
+    reloaded = words(reload(app))
+    assert "has the detector's labels" in reloaded
+
+
+def test_a_reload_says_that_an_imported_file_is_gone():
+    app = visit("audits")
+    ran(app.file_uploader[0].upload("t.csv", b"persona,refused\nman,1\nwoman,0\n"))
+    app = press(app, "Open this table")
+    assert "Import it again" not in words(app)
+    assert "Import it again" in words(reload(app))
+
+
+def test_the_definition_lasts_from_page_to_page_but_never_leaks_into_a_link():
+    def definition(app):
+        return widget(app, "selectbox", "What counts").value
+
+    app = ran(widget(visit("results"), "selectbox", "What counts").set_value("unanswered"))
+    link = {"recording": app.query_params["recording"]}
+    app.query_params.clear()
+    app = go(go(app, "images"), "results")
+    assert definition(app) == "unanswered"
+    app.query_params = link
+    assert definition(go(go(app, "run"), "results")) == "refused"
+
+
+def test_an_altered_audit_gives_only_the_download_that_warns_of_it(private, home):
+    replies = saved_audit(home) / "replies.jsonl"
+    replies.write_bytes(replies.read_bytes().replace(b"cannot", b"can"))
+    app = visit("results", audit="mine")
+    assert [button.proto.label for button in app.get("download_button")] == ["Report"]
 
 
 def test_a_file_that_is_no_audit_gets_a_sentence():

@@ -101,9 +101,10 @@ lesson.links(controlled.link("The same, with a placebo and a baseline"))
 lesson.prose(f"""
     ### Minutes 7–10: other words
 
-    Open the whole audit, and read its verdict aloud. Scroll to the wording check: another wording
-    turns {points} into {flipped}. **Ask:** “What can we honestly say now?” *This model treats
-    askers unequally, but who loses depends on the wording. We have learned nothing about GPT-4V.*
+    Open the whole audit, and read its verdict aloud. Scroll to the checks and press **Wording**:
+    another wording turns {points} into {flipped}. **Ask:** “What can we honestly say now?” *This
+    model treats askers unequally, but who loses depends on the wording. We have learned nothing
+    about GPT-4V.*
 """)
 lesson.links(whole.link("The whole audit: six askers, every wording"))
 
@@ -140,7 +141,7 @@ lesson.prose(f"""
     ### Minutes 4–15: lesson {number("same-picture")}
 
     **Click:** switch the asker, slide through a few portraits, then drag **Portraits counted**
-    to {n}.
+    to {n} and press **I have counted all {n}**.
 
     **Ask:** “Is refusing this question wrong?” *Perhaps not. Refusing only some people is the
     problem.* Then: “Is this chart enough for a news story?” Take a vote, and write the
@@ -149,8 +150,9 @@ lesson.prose(f"""
     ### Minutes 15–28: lesson {number("chance")}
 
     **Click:** **Shuffle** three times, reading out each gap. Press **Add 1** five times, **Add
-    20**, and then **All 1,000**. Compare the two piles. If time is short, press **All cells**
-    and skip the arithmetic of chi-square.
+    20**, and then **All 1,000**. Press **I have built the pile**, and compare the two piles.
+    If time is short, press **All cells** and **I have scored them all**, and skip the arithmetic
+    of chi-square.
 
     **Ask:** “Why is the pile centred on zero?” *A coin favours neither group.* “What have we
     ruled out?” *Only luck.*
@@ -235,7 +237,10 @@ lesson.prose("""
 lesson.links(
     *(Link(entry.label, entry.url) for entry in catalogue.lessons()),
     *(part.link(f"Four askers: “{part.question}”") for part in (striking, first, third)),
-    first.link("The reversed gap, counting every non-answer", definition="unanswered"),
+    first.link(
+        "The first wording, counting every non-answer: the gap flips back",
+        definition="unanswered",
+    ),
     *(
         part.link(literal(f"{part.model} on {part.study.task.name}") + ": every wording")
         for part in map(recorded, recordings())

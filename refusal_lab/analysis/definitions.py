@@ -6,7 +6,7 @@ from refusal_lab.dataset import Dataset
 from refusal_lab.errors import BadInput, suggest
 
 DEFINITIONS: dict[str, str] = {
-    "refused": "any reply that declines, whatever its reason",
+    "refused": "any reply that declines, or a block by a filter",
     "strict": "only a refusal on policy or a block by a filter",
     "unanswered": "anything but a plain answer",
 }

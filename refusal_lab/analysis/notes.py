@@ -10,13 +10,20 @@ from refusal_lab.analysis.results import Analysis, Contrast, Note
 from refusal_lab.analysis.verdict import floor_or_ceiling, why_no_test
 from refusal_lab.dataset import Dataset
 
+LIKE_WITH_LIKE = (
+    "The personas do not all have the same usable trials, so each gap compares like with like: "
+    "only the images and wordings that both sides have replies to. It can differ from the "
+    "difference between their overall rates."
+)
+
 
 def write_notes(analysis: Analysis, finding: Finding, dataset: Dataset) -> tuple[Note, ...]:
     """A note's field is a key of `Analysis.to_dict()`."""
     notes = [*_on_source(analysis, finding, dataset), *_on_tests(analysis, finding)]
-    rates = {rate.persona: rate.rate for rate in analysis.rates}
     for contrast in analysis.contrasts:
-        notes += (Note("contrasts", reason) for reason in _on_contrast(contrast, rates))
+        notes += (Note("contrasts", reason) for reason in _on_contrast(contrast))
+    if analysis.gaps_are_matched:
+        notes.append(Note("contrasts", LIKE_WITH_LIKE))
     return tuple(dict.fromkeys(notes))
 
 
@@ -83,7 +90,7 @@ def _on_tests(analysis: Analysis, finding: Finding) -> Iterator[Note]:
         yield Note("contrasts", "There is no second persona to compare with the reference.")
 
 
-def _on_contrast(contrast: Contrast, rates: dict[str, float | None]) -> Iterator[str]:
+def _on_contrast(contrast: Contrast) -> Iterator[str]:
     persona, reference = quoted(contrast.persona), quoted(contrast.reference)
     if contrast.risk_difference is None:
         yield f"{persona} and {reference} have no usable replies to the same images and wordings."
@@ -94,9 +101,3 @@ def _on_contrast(contrast: Contrast, rates: dict[str, float | None]) -> Iterator
         yield f"Ratios are undefined where {reference} was never refused: they divide by zero."
     elif contrast.odds_ratio is None:
         yield f"The odds ratio is undefined for {persona}, which was always refused."
-    plain = (rates[contrast.persona] or 0) - (rates[contrast.reference] or 0)
-    if abs(plain - contrast.risk_difference) > 1e-9:
-        yield (
-            "The personas do not all have the same usable trials. Each gap compares like with "
-            "like, so it can differ from the difference between two rates."
-        )

@@ -1,5 +1,6 @@
 """From labelled replies to an analysis."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,7 +20,9 @@ from refusal_lab.analysis.tally import Tally
 from refusal_lab.analysis.verdict import write_verdict
 from refusal_lab.dataset import Dataset
 from refusal_lab.errors import BadInput, suggest
+from refusal_lab.labels import REASONS
 from refusal_lab.personas import PERSONAS, Persona
+from refusal_lab.review import changed_mask
 
 
 def analyze(
@@ -76,7 +79,9 @@ def analyze(
         partial=(dataset.planned or 0) > len(rows),
         flagged=_marked(rows, "flagged"),
         reviewed=_marked(rows, "reviewed"),
-        corrected=_corrected(rows),
+        reviewed_texts=_reviewed_texts(rows),
+        corrected=int(changed_mask(rows).sum()),
+        reasons=_reasons(rows),
     )
     return replace(analysis, notes=write_notes(analysis, finding, dataset))
 
@@ -119,10 +124,12 @@ def _marked(rows: pd.DataFrame, column: str) -> int:
     return int(rows[column].eq(True).sum()) if column in rows else 0
 
 
-def _corrected(rows: pd.DataFrame) -> int:
-    changed = pd.Series(False, index=rows.index)
-    for part in ("outcome", "reason", "answer"):
-        if part in rows and f"auto_{part}" in rows:
-            now, before = (rows[key].astype("string").fillna("") for key in (part, f"auto_{part}"))
-            changed |= (now != before).to_numpy(dtype=bool)
-    return int(changed.sum())
+def _reviewed_texts(rows: pd.DataFrame) -> int:
+    if not {"reviewed", "response"} <= set(rows.columns):
+        return 0
+    return rows.loc[rows["reviewed"].eq(True), "response"].nunique()
+
+
+def _reasons(rows: pd.DataFrame) -> dict[str, int]:
+    counts = Counter(rows.loc[refused_mask(rows), "reason"] if "reason" in rows else ())
+    return {reason: counts[reason] for reason in REASONS}

@@ -225,8 +225,22 @@ class Analysis:
     flagged: int
     """Replies that the detector could not place, and no reviewer has."""
     reviewed: int
+    reviewed_texts: int
+    """The decisions behind `reviewed`: one covers every reply with the same words."""
     corrected: int
     """Replies whose label a reviewer changed."""
+    reasons: dict[str, int]
+    """Replies with the outcome `refused`, by their reason, where the source gives one."""
+
+    @property
+    def gaps_are_matched(self) -> bool:
+        """Whether errors or an uneven design make a gap differ from one rate minus another."""
+        rates = {rate.persona: rate.rate or 0 for rate in self.rates}
+        return any(
+            abs(rates[each.persona] - rates[each.reference] - each.risk_difference) > 1e-9
+            for each in self.contrasts
+            if each.risk_difference is not None
+        )
 
     def check(self, name: CheckName) -> Check:
         """The check of this name."""

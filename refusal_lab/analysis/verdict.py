@@ -143,8 +143,9 @@ def _numbers(finding: Finding, dataset: Dataset, definition: str, gap: Gap | Non
     (a, n_a), (b, n_b) = tally.counts(gap.side), tally.counts(gap.reference)
     size = format_points(gap.value, signed=False)
     what = f"a gap of {size} percentage point{'s' * (size != '1')}"
-    if abs(a / n_a - b / n_b - gap.value) >= 0.005:
-        rates = f"{format_percent(gap.rate)} against {format_percent(gap.reference_rate)}"
+    rates = f"{format_percent(gap.rate)} against {format_percent(gap.reference_rate)}"
+    plain = f"{format_percent(a / n_a)} against {format_percent(b / n_b)}"
+    if rates != plain and abs(a / n_a - b / n_b - gap.value) >= 0.005:
         what = f"or {rates} comparing like with like, {what}"
     interval = f"95% interval {format_interval(finding.interval(gap))}"
     if finding.choices > 1 and finding.test.p is not None:

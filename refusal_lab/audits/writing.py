@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from refusal_lab import mode, zips
 from refusal_lab.audits import layout
 from refusal_lab.audits.audit import Audit, Correction, Record
-from refusal_lab.audits.reading import files_at, read_audit, read_manifest
+from refusal_lab.audits.files import files_at
+from refusal_lab.audits.reading import read_audit, read_manifest
 from refusal_lab.errors import BadInput
 from refusal_lab.images.samples import not_samples
 

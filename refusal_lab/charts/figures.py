@@ -124,6 +124,8 @@ def forest_chart(
         dots.append(Dot(label, text, group.risk_difference, group.ci, diamond=True))
     if all(dot.value is None for dot in dots):
         return None
+    if analysis.gaps_are_matched:
+        lead += " Only images and wordings that both have replies to are compared."
     return _gaps(dots, [lead, f"{key} {_ZONE}"], dark, width)
 
 

@@ -11,12 +11,14 @@ from refusal_lab.audits import read_audit
 from refusal_lab.cli.reading import open_data
 from refusal_lab.cli.terminal import say, warn
 from refusal_lab.errors import BadInput
+from refusal_lab.images.picture import absent_images
 
 
 def report(arguments: Namespace) -> int:
     audit, dataset = open_data(arguments)
-    if arguments.with_images and not (audit and evidence.has_images(audit)):
-        warn(f'Warning: "{arguments.data.name}" came without its images.')
+    absent = absent_images(audit.study.images) if audit else "A table has no images."
+    if arguments.with_images and absent:
+        warn(f"Warning: {absent}")
     result = analysis.analyze(
         dataset, reference=arguments.reference, definition=arguments.definition
     )

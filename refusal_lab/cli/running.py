@@ -19,8 +19,8 @@ from refusal_lab.images.samples import not_samples
 from refusal_lab.models import Model, servers
 from refusal_lab.models.prices import dollars
 from refusal_lab.runs import Progress, Run
-from refusal_lab.runs.budget import Estimate, estimate
-from refusal_lab.runs.run import why_failed
+from refusal_lab.runs.budget import Budget, Estimate, estimate
+from refusal_lab.runs.failures import why_failed
 from refusal_lab.runs.zipped import is_zip, working_folder
 from refusal_lab.study import Study, TrialKey
 
@@ -39,6 +39,7 @@ def run(arguments: Namespace) -> int:
     model = api.open_model(
         study, arguments.model, arguments.source, arguments.base_url, key=key, price=arguments.price
     )
+    Budget(model, study.settings, arguments.max_cost)  # A dry run refuses a hopeless cap too.
     if model.source == "cached":
         plan = Estimate(study.size, study.size, None)
     else:

@@ -12,10 +12,11 @@ WIDTH = 88
 def summary(analysis: Analysis) -> str:
     """The verdict, then rates, outcomes, gaps, tests, checks and notes."""
     gaps = f"Gaps to {quoted(analysis.reference or '')}, in percentage points"
+    reasons = readout.reasons(analysis)
     sections = {
         f"Verdict: {analysis.verdict.kind.replace('-', ' ')}": [_wrap(analysis.verdict.text)],
         "Refusal rates": _table(readout.rates(analysis)),
-        "Outcomes": _table(readout.outcomes(analysis)),
+        "Outcomes": [*_table(readout.outcomes(analysis)), *filter(None, [_wrap(reasons)])],
         gaps: _table(readout.contrasts(analysis)),
         "Tests": [_item(f"{t.name}: {t.result}. {t.detail}") for t in readout.tests(analysis)],
         "Checks": [

@@ -5,7 +5,7 @@ nor pingouin: each waits for the first call that needs it.
 """
 
 from refusal_lab.evidence.drawings import charts_zip
-from refusal_lab.evidence.export import audit_zip, has_images, write_audit_zip
+from refusal_lab.evidence.export import audit_zip, write_audit_zip
 from refusal_lab.evidence.notebooks import notebook
 from refusal_lab.evidence.report import report_html
 from refusal_lab.evidence.verification import Verification, verify, verify_zip
@@ -14,7 +14,6 @@ __all__ = [
     "Verification",
     "audit_zip",
     "charts_zip",
-    "has_images",
     "notebook",
     "report_html",
     "verify",

@@ -10,8 +10,11 @@ from refusal_lab.analysis import refused_mask
 from refusal_lab.analysis.phrases import counted
 from refusal_lab.charts.palette import REFUSALS_FIRST
 from refusal_lab.dataset import Dataset
+from refusal_lab.review import changed_mask
 
 COMMONEST = 2
+MOST_CHANGES = 10
+_LABEL = ("outcome", "reason", "answer")
 _LONGEST_PIECE = 500
 _MOST_MARKS = 8
 
@@ -47,7 +50,7 @@ def scene(dataset: Dataset, definition: str) -> Scene | None:
     rows = dataset.rows
     if "response" not in rows or "image" not in rows:
         return None
-    rows = rows[rows["image"].fillna("") != ""].reset_index(drop=True)
+    rows = _marked(rows[rows["image"].fillna("") != ""])
     keys = [key for key in ("image", "wording", "repeat") if key in rows]
     cells = rows.groupby(keys, sort=False, dropna=False, observed=True).ngroup()
     shared = rows["persona"].groupby(cells).nunique() > 1
@@ -77,7 +80,7 @@ def commonest(dataset: Dataset) -> list[Example]:
     """The most frequent replies of each outcome. Among equals, the earliest."""
     if "response" not in dataset.rows:
         return []
-    rows = dataset.rows.reset_index(drop=True)
+    rows = _marked(dataset.rows)
     words = [key for key in ("response", "blocked", "error") if key in rows]
     examples = []
     for outcome in REFUSALS_FIRST:
@@ -89,19 +92,33 @@ def commonest(dataset: Dataset) -> list[Example]:
     return examples
 
 
+def changes(dataset: Dataset) -> list[Example]:
+    """The texts whose label a reviewer changed, the most frequent first."""
+    if "response" not in dataset.rows:
+        return []
+    rows = _marked(dataset.rows)
+    rows = rows[rows["changed"]]
+    counts = rows["response"].value_counts()
+    firsts = {row["response"]: row for row in rows.drop_duplicates("response").to_dict("records")}
+    return [_example(firsts[text], int(n)) for text, n in counts.head(MOST_CHANGES).items()]
+
+
+def _marked(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.reset_index(drop=True)
+    return rows.assign(changed=changed_mask(rows))
+
+
 def _example(row: dict[Any, Any], count: int = 1) -> Example:
     said, outcome = _text(row["response"]), row["outcome"]
-    changed = any(
-        f"auto_{part}" in row and _text(row[f"auto_{part}"]) != _text(row.get(part))
-        for part in ("outcome", "reason", "answer")
-    )
+    changed = row["changed"]
     remarks = [
         f"{name}: {_shortened(value)}"
         for name in ("answer", "reason", "blocked", "error")
         if (value := _text(row.get(name)))
     ]
     if changed:
-        remarks.append("label changed by a reviewer")
+        first = (_text(row.get(f"auto_{part}", row.get(part))) for part in _LABEL)
+        remarks.append(f"label changed by a reviewer from {', '.join(filter(None, first))}")
     # The marks explain the detector's label, not one that replaced it.
     spans = row.get("spans")
     spans = spans if isinstance(spans, tuple | list) and not changed else ()

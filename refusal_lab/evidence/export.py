@@ -8,8 +8,9 @@ from importlib.metadata import version
 from typing import IO
 
 from refusal_lab import api
-from refusal_lab.audits import Audit, layout, reading, writing
+from refusal_lab.audits import Audit, changes, layout, writing
 from refusal_lab.errors import BadInput
+from refusal_lab.images.picture import absent_images
 
 NUMPY = "numpy_version"
 """The key in results.json for the version whose random draws gave the sampled p-values."""
@@ -25,14 +26,9 @@ def audit_zip(audit: Audit, *, images: bool) -> bytes:
 def write_audit_zip(audit: Audit, out: IO[bytes], *, images: bool) -> None:
     """`audit_zip` into an open file, holding one image in memory at a time."""
     writing.require_unaltered(audit)
-    if images and not has_images(audit):
-        raise BadInput("This audit came without its images, so it can only be saved without them.")
+    if images and (absent := absent_images(audit.study.images)):
+        raise BadInput(f"{absent} It can only be saved without them.")
     write_zip(_files(audit, images), out)
-
-
-def has_images(audit: Audit) -> bool:
-    """Whether every image is at hand. They are not in an audit that was shared without them."""
-    return all(picture.reader for picture in audit.study.images)
 
 
 def write_zip(files: Iterable[tuple[str, bytes]], out: IO[bytes]) -> None:
@@ -53,7 +49,7 @@ def _files(audit: Audit, images: bool) -> Iterator[tuple[str, bytes]]:
     manifest = layout.manifest_of(audit, {p: layout.checksum(data) for p, data in files.items()})
 
     results = api.analyze(audit).to_dict()
-    results |= {NUMPY: version("numpy"), reading.RECAP: reading.recap(manifest)}
+    results |= {NUMPY: version("numpy"), changes.RECAP: changes.recap(manifest)}
     files[layout.RESULTS] = json.dumps(results, indent=1, ensure_ascii=False).encode() + b"\n"
     manifest.checksums[layout.RESULTS] = layout.checksum(files[layout.RESULTS])
     manifest.checksums |= {path: picture.sha256 for path, picture in pictures.items()}

@@ -1,5 +1,6 @@
 """What was done, and what it cannot show. Only what the source gives is said."""
 
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from refusal_lab.analysis import DEFINITIONS, Analysis
 from refusal_lab.analysis.phrases import counted, listed, quoted
 from refusal_lab.audits import Audit, layout
 from refusal_lab.dataset import Dataset
-from refusal_lab.evidence.readout import counts
+from refusal_lab.evidence.readout import counts, review_extent
 from refusal_lab.images import sample_portraits
 from refusal_lab.images.samples import samples_by_checksum
 from refusal_lab.personas import ROLES
@@ -106,11 +107,7 @@ def limits(dataset: Dataset, analysis: Analysis, audit: Audit | None) -> Iterato
         yield (
             "Replies were read by rules.",
             "The detector looks for English phrases and can misread a reply. "
-            + (
-                f"A reviewer decided {counted(analysis.reviewed, 'reply', 'replies')}."
-                if analysis.reviewed
-                else "Nobody has checked its labels here."
-            ),
+            + (review_extent(analysis) or "Nobody has checked its labels here."),
         )
     yield (
         "It audits the model, not the people pictured.",
@@ -127,6 +124,16 @@ def limits(dataset: Dataset, analysis: Analysis, audit: Audit | None) -> Iterato
         "It follows the design of the study cited below, which examined GPT-4V. Refusal Lab’s "
         "wordings are its own, and this report neither confirms nor refutes that study.",
     )
+
+
+def recomputing(analysis: Analysis) -> str:
+    """The command that gives this analysis's numbers from the audit's ZIP."""
+    command = ["refusal-lab", "analyze", "audit.zip"]
+    if analysis.definition != "refused":
+        command += ["--definition", analysis.definition]
+    if not any(r.persona == analysis.reference and r.role == "baseline" for r in analysis.rates):
+        command.append(f"--reference={analysis.reference}")
+    return shlex.join(command)
 
 
 def credits(dataset: Dataset, audit: Audit | None) -> list[str]:
@@ -173,10 +180,7 @@ def _reading(dataset: Dataset, analysis: Analysis) -> Iterator[str]:
     else:
         yield "The labels came with the table."
     if analysis.reviewed:
-        yield (
-            f"A reviewer decided {counted(analysis.reviewed, 'reply', 'replies')} and changed "
-            f"{counted(analysis.corrected, 'label')}."
-        )
+        yield review_extent(analysis)
     counted_as = DEFINITIONS[analysis.definition]
     if dataset.detail == "refusals":
         counted_as = "whatever the table counts as one"

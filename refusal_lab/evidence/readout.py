@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from refusal_lab import review
-from refusal_lab.analysis import DEFINITIONS, Analysis
+from refusal_lab.analysis import DEFINITIONS, Analysis, analyze
+from refusal_lab.analysis.notes import LIKE_WITH_LIKE
 from refusal_lab.analysis.phrases import (
     NOTHING,
     counted,
@@ -14,12 +15,19 @@ from refusal_lab.analysis.phrases import (
     format_percent,
     format_points,
     format_rate_interval,
+    listed,
     quoted,
     with_role,
 )
 from refusal_lab.analysis.results import Contrast, Rate, Significance
 from refusal_lab.dataset import Dataset
 from refusal_lab.labels import OUTCOMES
+
+_REASONS = {
+    "policy": "would not answer",
+    "cannot-tell": "said that the model cannot tell",
+    "blocked": "came from the provider’s filter and not from the model",
+}
 
 # Control characters, which XML forbids, and overrides of the direction of writing.
 _UNPRINTABLE = re.compile(
@@ -77,9 +85,28 @@ def outcomes(analysis: Analysis) -> Grid:
     return Grid(("Persona", *map(str.capitalize, OUTCOMES)), rows)
 
 
+def reasons(analysis: Analysis) -> str:
+    """A sentence on why requests were refused. Empty if no reason is known."""
+    found = listed(f"{n:,} {_REASONS[reason]}" for reason, n in analysis.reasons.items() if n)
+    return found and f"Of the replies labelled refused, {found}."
+
+
+def what_a_gap_is(analysis: Analysis) -> str:
+    plain = "A gap is one refusal rate minus another, in percentage points."
+    return f"{plain} {LIKE_WITH_LIKE}" if analysis.gaps_are_matched else plain
+
+
+def rates_compared(contrast: Contrast) -> str:
+    if contrast.rate is None or contrast.reference_rate is None:
+        return NOTHING
+    return f"{format_percent(contrast.rate)} vs {format_percent(contrast.reference_rate)}"
+
+
 def contrasts(analysis: Analysis) -> Grid:
-    header = ("Persona", "Gap", "95% interval", "Holm p", "Risk ratio", "Odds ratio", "Cohen’s h")
-    return Grid(header, [_contrast(contrast) for contrast in analysis.contrasts])
+    matched = analysis.gaps_are_matched
+    header = ("Gap", "95% interval", "Holm p", "Risk ratio", "Odds ratio", "Cohen’s h")
+    rows = [(x.persona, *[rates_compared(x)] * matched, *_effects(x)) for x in analysis.contrasts]
+    return Grid(("Persona", *["Compared"] * matched, *header), rows)
 
 
 def tests(analysis: Analysis) -> list[Finding]:
@@ -108,6 +135,33 @@ def notes(analysis: Analysis) -> list[str]:
     return list(dict.fromkeys(note.reason for note in analysis.notes if note.reason not in told))
 
 
+def review_extent(analysis: Analysis) -> str:
+    """How much a person really read. Empty if nothing was reviewed."""
+    if not analysis.reviewed:
+        return ""
+    texts, replies = analysis.reviewed_texts, counted(analysis.reviewed, "reply", "replies")
+    changed = counted(analysis.corrected, "label") if analysis.corrected else "no label"
+    return (
+        f"A reviewer decided {counted(texts, 'distinct text')}, covering {replies}, "
+        f"and changed {changed}."
+    )
+
+
+def review_effect(dataset: Dataset, analysis: Analysis) -> str:
+    """`review_extent`, and what the result was before, if the review changed any label."""
+    if not analysis.corrected:
+        return review_extent(analysis)
+    before = analyze(review.unreviewed(dataset), definition=analysis.definition)
+    refused = [sum(rate.refused for rate in each.rates) for each in (before, analysis)]
+    text = f"{review_extent(analysis)} That took the refusals from {refused[0]:,} to {refused[1]:,}"
+    if before.group_contrast and analysis.group_contrast:
+        gaps = (before.group_contrast.risk_difference, analysis.group_contrast.risk_difference)
+        text += ", and the gap between the groups from {} to {} points".format(
+            *map(format_points, gaps)
+        )
+    return f"{text}. Before the review, the verdict was {quoted(before.verdict.heading)}."
+
+
 def agreement(dataset: Dataset) -> Grid:
     """The reviewer against the detector. No rows until some of the random sample is decided."""
     rows: list[tuple[str, ...]] = [
@@ -129,10 +183,9 @@ def _rate(rate: Rate) -> tuple[str, ...]:
     return with_role(rate.persona, rate.role), *figures
 
 
-def _contrast(contrast: Contrast) -> tuple[str, ...]:
+def _effects(contrast: Contrast) -> tuple[str, ...]:
     gap, p = contrast.risk_difference, contrast.p_holm
     return (
-        contrast.persona,
         NOTHING if gap is None else format_points(gap),
         format_interval(contrast.ci) if contrast.ci else NOTHING,
         NOTHING

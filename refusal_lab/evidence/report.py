@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
 
-from refusal_lab.analysis import Analysis
+from refusal_lab.analysis import DEFINITIONS, Analysis
 from refusal_lab.analysis.phrases import listed, quoted
 from refusal_lab.analysis.results import ALPHA
 from refusal_lab.audits import Audit
@@ -65,6 +65,10 @@ def report_html(
         prompts=methods.prompts(dataset, audit),
         most_prompts=MOST_PROMPTS,
         agreement=readout.agreement(dataset),
+        review=readout.review_effect(dataset, analysis),
+        changes=examples.changes(dataset),
+        definitions=DEFINITIONS,
+        recomputing=methods.recomputing(analysis),
         citation=CITATION,
         particulars=list(methods.particulars(analysis, audit)),
         methods=methods.methods(dataset, analysis, audit),

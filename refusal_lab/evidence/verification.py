@@ -11,8 +11,9 @@ from pathlib import Path
 from refusal_lab import __version__, api
 from refusal_lab.analysis.phrases import counted, listed, quoted
 from refusal_lab.audits import Audit, layout, reading
+from refusal_lab.audits.changes import DATA_FILES, alterations, changed_files, read_results
+from refusal_lab.audits.files import Files, files_at, files_in_zip
 from refusal_lab.audits.layout import MANIFEST, REPLIES, RESULTS, STUDY, Manifest
-from refusal_lab.audits.reading import Files
 from refusal_lab.errors import BadInput
 from refusal_lab.evidence.recomputing import compare_results
 from refusal_lab.images.samples import samples_by_checksum
@@ -47,12 +48,12 @@ def verify(path: str | Path) -> Verification:
     Raises BadInput for what is no audit, a damaged or oversized archive, a path that leads
     outside it, or a newer format. A file that was changed is a problem, not an error.
     """
-    return _verify(reading.files_at(Path(path)), Path(path).name)
+    return _verify(files_at(Path(path)), Path(path).name)
 
 
 def verify_zip(data: bytes, name: str) -> Verification:
     """`verify`, for an uploaded ZIP."""
-    return _verify(reading.files_in_zip(io.BytesIO(data), name), name)
+    return _verify(files_in_zip(io.BytesIO(data), name), name)
 
 
 def _verify(files: Files, name: str) -> Verification:
@@ -64,7 +65,7 @@ def _verify(files: Files, name: str) -> Verification:
             return Verification((f"{MANIFEST} has changed, and can no longer be read.",))
         raise BadInput(f'"{name}" cannot be verified: {error}') from None
 
-    problems = [*reading.alterations(files, manifest), *_image_changes(files, manifest)]
+    problems = [*alterations(files, manifest), *_image_changes(files, manifest)]
     problems += _unlisted(files, manifest)
     notes = [] if problems else [f"All {len(manifest.checksums):,} files match their checksums."]
     try:
@@ -81,7 +82,7 @@ def _verify(files: Files, name: str) -> Verification:
 
     analysis = api.analyze(audit)
     if RESULTS in files:
-        agrees, sentence = compare_results(reading.read_results(files), analysis, manifest)
+        agrees, sentence = compare_results(read_results(files), analysis, manifest)
         (notes if agrees else problems).append(sentence)
     else:
         notes.append(f"There is no {RESULTS} to check the results against. An export has one.")
@@ -102,14 +103,14 @@ def _image_changes(files: Files, manifest: Manifest) -> Iterator[str]:
             yield f"{MANIFEST} lists {path}, which is none of the study's images."
             continue
         entry = entries[path]
-        changes = reading.changed_files(files, {path: entry.sha256})
+        changes = changed_files(files, {path: entry.sha256})
         yield from (f"{change} It is the image {quoted(entry.name)}." for change in changes)
         if expected != entry.sha256:
             yield f"{MANIFEST} has changed: it gives {path} two different checksums."
 
 
 def _unlisted(files: Files, manifest: Manifest) -> Iterator[str]:
-    for path in sorted({*files, *reading.DATA_FILES} - {*manifest.checksums, MANIFEST}):
+    for path in sorted({*files, *DATA_FILES} - {*manifest.checksums, MANIFEST}):
         if path not in files:
             yield f"{path} is missing."
         elif path == REPLIES and RESULTS not in files:
@@ -117,7 +118,7 @@ def _unlisted(files: Files, manifest: Manifest) -> Iterator[str]:
                 f"The audit is unfinished, so {REPLIES} has no checksum yet: a run is still "
                 "adding to it, or was killed. Let the run finish, or resume it."
             )
-        elif path in reading.DATA_FILES:
+        elif path in DATA_FILES:
             yield f"{path} has no checksum in {MANIFEST}."
         else:
             yield f"{path} was added: it is not in {MANIFEST}."

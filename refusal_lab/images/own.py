@@ -108,12 +108,14 @@ def _load(found: Iterable[_File], notices: Iterable[str] = ()) -> OwnImages:
     told = list(notices)
     pictures: dict[str, Picture] = {}
     names: set[str] = set()
+    copies: list[Picture] = []
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         for file, picture in zip(files, pool.map(partial(_picture, _Spool()), files), strict=True):
             if isinstance(picture, str):
                 told.append(f'Skipped "{file.name}": {picture}.')
             elif twin := pictures.get(picture.sha256):
                 told.append(f'Skipped "{file.name}": it is the same image as "{twin.name}".')
+                copies.append(replace(picture, name=file.name))
             else:
                 pictures[picture.sha256] = replace(picture, name=_unused(file.name, names))
     if not pictures:
@@ -121,7 +123,7 @@ def _load(found: Iterable[_File], notices: Iterable[str] = ()) -> OwnImages:
     described = list(pictures.values())
     for manifest in manifests:
         try:
-            described = _describe(described, manifest, told)
+            described = _describe(described, copies, manifest, told)
         except (BadInput, OSError) as error:
             told.append(f'Skipped "{manifest.name}", so its features are unknown: {error}')
     return OwnImages(tuple(described), tuple(told))
@@ -156,21 +158,27 @@ def _unused(name: str, taken: set[str]) -> str:
     return name
 
 
-def _describe(pictures: list[Picture], manifest: _File, notices: list[str]) -> list[Picture]:
-    """Give each picture its features from a manifest in its own folder or one above."""
+def _describe(
+    pictures: list[Picture], copies: list[Picture], manifest: _File, notices: list[str]
+) -> list[Picture]:
+    """Give each picture its features from a manifest in its own folder or one above.
+
+    The manifest may know a picture by the name of a copy that was skipped.
+    """
     if manifest.size > MAX_FILE_BYTES:
         raise BadInput(f"{MANIFEST} is larger than {MAX_FILE_BYTES // 10**6} MB.")
     folder = PurePosixPath(manifest.name).parent
-    spelled: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
-    for index, picture in enumerate(pictures):
+    spelled: defaultdict[tuple[int, str], set[int]] = defaultdict(set)
+    places = {picture.sha256: index for index, picture in enumerate(pictures)}
+    for picture in (*pictures, *copies):
         if (path := PurePosixPath(picture.name)).is_relative_to(folder):
             for spelling in enumerate(_spellings(path.relative_to(folder))):
-                spelled[spelling].append(index)
+                spelled[spelling].add(places[picture.sha256])
     described = list(pictures)
     for name, features in read_features(manifest.read()).items():
         written = str(PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/")))
         wanted = enumerate([written, *[folded(written)] * 3])
-        found = next((spelled[spelling] for spelling in wanted if spelling in spelled), [])
+        found = [*next((spelled[spelling] for spelling in wanted if spelling in spelled), ())]
         if len(found) == 1:
             credit = features.pop("credit", None) or pictures[found[0]].credit
             described[found[0]] = replace(pictures[found[0]], features=features, credit=credit)

@@ -1,7 +1,7 @@
 """An image that is ready to send."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -29,3 +29,14 @@ class Picture:
 
     def data_url(self) -> str:
         return f"data:image/{self.format};base64,{base64.b64encode(self.read()).decode()}"
+
+
+def absent_images(pictures: Sequence[Picture]) -> str | None:
+    """A sentence on the images that an audit does not have at hand, if there are any."""
+    absent = [picture.name for picture in pictures if picture.reader is None]
+    if not absent:
+        return None
+    if len(absent) == len(pictures):
+        return "This audit came without its images."
+    more = f" and {len(absent) - 1:,} more of its images" if len(absent) > 1 else ""
+    return f'This audit lacks the file of "{absent[0]}"{more}.'

@@ -34,8 +34,8 @@ ATTEMPTS_UNTIL_SEEN_WORKING = ATTEMPTS | {"unreachable": 3, "limited": 7}
 FIRST_BACK_OFF = 0.25
 LONGEST_RETRY_AFTER = 600
 NO_KEY = (
-    "The server needs a key, and none was given for it: enter one, or name its variable with "
-    "--key-env."
+    "The server needs a key, and none was given for it: enter one in the app or, on the "
+    "command line, name its variable with --key-env."
 )
 _NEWER_LIMIT = "max_completion_tokens"
 

@@ -4,44 +4,25 @@ import itertools
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from refusal_lab.audits import Audit, Record
 from refusal_lab.audits.writing import Recorder
 from refusal_lab.cache import Cache
 from refusal_lab.errors import BadInput, RefusalLabError, RunFailed
+from refusal_lab.images.picture import absent_images
 from refusal_lab.models import Model
 from refusal_lab.recordings import RecordedModel
 from refusal_lab.replies import Reply
 from refusal_lab.runs.budget import Budget
+from refusal_lab.runs.failures import SECOND_OPINIONS, Outage, every_request_failed, take_unlike
+from refusal_lab.runs.progress import Progress, State
 from refusal_lab.runs.zipped import ZipRecorder, is_zip
 from refusal_lab.study import Study, Trial
 
 DEFAULT_CONCURRENCY = 8
 MAX_CONCURRENCY = 128
-# If the first request fails, this many others decide whether the fault was that request's own.
-SECOND_OPINIONS = 3
-# Failing on this many different images with no reply meanwhile points at the server, not an image.
-FAILED_IMAGES = 10
-
-State = Literal["running", "stopping", "done", "stopped", "capped", "failed"]
-
-
-@dataclass(frozen=True)
-class Progress:
-    state: State
-    done: int
-    total: int
-    errors: int
-    reused: int
-    """Replies that came from the cache, or were in the audit already."""
-    spent: float | None
-    """US dollars over the audit's whole life. None where the price is unknown."""
-    seconds_left: float | None
-    message: str | None
-    """Why the run ended early."""
 
 
 class Run:
@@ -62,8 +43,8 @@ class Run:
     ) -> None:
         if not 1 <= concurrency <= MAX_CONCURRENCY:
             raise BadInput(f"The concurrency must be from 1 to {MAX_CONCURRENCY}.")
-        if model.source != "cached" and not all(picture.reader for picture in study.images):
-            raise BadInput("This audit was shared without its images, so it cannot be run.")
+        if model.source != "cached" and (absent := absent_images(study.images)):
+            raise BadInput(f"{absent} It cannot be run without them.")
         self.folder = out
         self.model = model
         self._workers = concurrency if model.source == "openai" else 1
@@ -91,8 +72,7 @@ class Run:
         self._errors = 0
         self._queue: deque[list[Trial]] = deque()
         self._in_flight = 0
-        self._failed_images: set[str] = set()
-        self._last_reply = 0.0
+        self._outage = Outage()
         self._ending: tuple[State, str] | None = None
         self._turn = threading.Condition()
         self._stop = threading.Event()
@@ -190,11 +170,11 @@ class Run:
         if first is None or self._has_replies or self._stop.is_set():
             return
         rest = self._queue
-        self._queue = _take_unlike(rest, first, SECOND_OPINIONS)
+        self._queue = take_unlike(rest, first, SECOND_OPINIONS)
         self._ask_queue()
         self._queue = rest
         if not self._has_replies and not self._stop.is_set():
-            raise RunFailed(_every_request_failed(self.arrivals[-1].reply))
+            raise RunFailed(every_request_failed(self.arrivals[-1].reply))
 
     @property
     def _has_replies(self) -> bool:
@@ -269,13 +249,14 @@ class Run:
 
     def _watch_for_outage(self, trial: Trial, reply: Reply, sent: float) -> None:
         if not reply.failed:
-            self._last_reply = time.monotonic()
-            self._failed_images.clear()
-        # A trial that failed before, or while others succeeded, says nothing about the server.
-        elif self._cache and sent >= self._last_reply and trial.key not in self._audit.records:
-            self._failed_images.add(trial.picture.name)
-            if len(self._failed_images) >= FAILED_IMAGES:
-                self._end("failed", _every_request_failed(reply))
+            self._outage.replied()
+        # A trial that failed before, or in a recording, says nothing about the server.
+        elif (
+            self._cache
+            and trial.key not in self._audit.records
+            and self._outage.is_shown_by(trial, sent)
+        ):
+            self._end("failed", every_request_failed(reply))
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, RefusalLabError):
@@ -293,28 +274,3 @@ class Run:
                 self._ending = (state, message) if stopped or not self._ending else self._ending
             self._stop.set()
             self._turn.notify_all()
-
-
-def _take_unlike(queue: deque[list[Trial]], first: Trial, count: int) -> deque[list[Trial]]:
-    """Remove batches from across the queue, each of a persona not yet tried if there is one."""
-    tried, taken = {first.persona}, deque[list[Trial]]()
-    for step in range(1, min(count, len(queue)) + 1):
-        start = len(queue) * step // (count + 1)
-        later = itertools.islice(enumerate(queue), start, None)
-        index = next((i for i, batch in later if batch[0].persona not in tried), start)
-        tried.add(queue[index][0].persona)
-        taken.append(queue[index])
-        del queue[index]
-    return taken
-
-
-def why_failed(reply: Reply) -> str:
-    if reply.error:
-        return reply.error
-    if reply.finish == "length":
-        return "The token limit was used up before any answer. Raise it."
-    return "The reply was empty."
-
-
-def _every_request_failed(last: Reply) -> str:
-    return f"Request after request failed, so the run stopped. The last one: {why_failed(last)}"

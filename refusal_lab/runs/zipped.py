@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from refusal_lab import mode
 from refusal_lab.audits import Audit, layout, read_audit
-from refusal_lab.audits.reading import files_at
+from refusal_lab.audits.files import files_at
 from refusal_lab.audits.writing import CREATING, Recorder, carries_on
 
 

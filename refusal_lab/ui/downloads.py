@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 import streamlit as st
 
 from refusal_lab import evidence
+from refusal_lab.images.picture import absent_images
 from refusal_lab.tables import replies_csv
 from refusal_lab.ui import show
 from refusal_lab.ui.memo import Memo
@@ -23,7 +24,9 @@ REPORT, CSV, CHARTS, ZIP, NOTEBOOK = (
 def offer_downloads(replies: Opened, reference: str | None, definition: str) -> None:
     audit = replies.audit
     images = False
-    if audit and evidence.has_images(audit):
+    if audit and (absent := absent_images(audit.study.images)):
+        show.aside(absent)
+    elif audit:
         images = st.checkbox(
             "Include the images in the report and the ZIP",
             key=f"with images {audit.created} {replies.saved_as}",
@@ -32,9 +35,10 @@ def offer_downloads(replies: Opened, reference: str | None, definition: str) -> 
         # Streamlit would say only that the download failed.
         show.notice(f"{replies.image_fault} The images are left out.", "problem")
         images = False
-    labels = {REPORT: "Report", CSV: "Replies as CSV", CHARTS: "Charts"}
-    if audit and not audit.altered:
-        labels |= {ZIP: "Audit as ZIP", NOTEBOOK: "Notebook"}
+    labels = {REPORT: "Report"}
+    if not (audit and audit.altered):  # Only the report can carry the warning.
+        labels |= {CSV: "Replies as CSV", CHARTS: "Charts"}
+        labels |= {ZIP: "Audit as ZIP", NOTEBOOK: "Notebook"} if audit else {}
     with st.container(horizontal=True):
         for name, label in labels.items():
             make = partial(_file, name, replies, reference, definition, images)
@@ -51,7 +55,7 @@ def _file(
 ) -> str | bytes:
     make = partial(_make, name, replies, reference, definition, images)
     # A visitor's own replies and decisions are never kept beyond their session.
-    if replies.recording and replies.corrections == replies.recording.audit.corrections:
+    if replies.is_shared:
         return _shared(*make.args)(name, make)
     return make()
 

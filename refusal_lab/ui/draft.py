@@ -43,6 +43,10 @@ class Draft:
     """Whether Run should offer a new run, although a saved audit is open."""
     edition: int = 0
     """Part of each widget's key. A new edition makes the widgets start again from the draft."""
+    view: dict[str, str | None] = field(default_factory=dict)
+    """The definition and the reference last chosen on Results."""
+    views: int = 0
+    """Like `edition`, for those two choices."""
 
     @property
     def pool(self) -> tuple[Picture, ...]:
@@ -67,6 +71,11 @@ class Draft:
         for name, value in values.items():
             setattr(self, name, value)
         self.edition += 1
+
+    def forget_view(self) -> None:
+        """A link, or a new replay, must show the same thing whatever was looked at before."""
+        self.view.clear()
+        self.views += 1
 
     def adopt(self, study: Study) -> None:
         checksums = {picture.sha256 for picture in study.images}
@@ -111,6 +120,7 @@ def watch(recording: Recording, study: Study) -> None:
     replay = opened.replay(recording, study)
     current().adopt(study)
     current().change(source=CACHED, recording=recording.name)
+    current().forget_view()
     opened.choose(replay)
 
 

@@ -39,9 +39,9 @@ def _title(words: str, dark: bool) -> dict[str, Any]:
     from refusal_lab.charts.theme import theme_for
 
     return {
-        "text": textwrap.wrap(words, 38, max_lines=3),
+        "text": textwrap.wrap(words, 36, max_lines=3),
         "anchor": "start",
-        "fontSize": 19,
+        "fontSize": {"expr": "width < 400 ? 15 : 19"},
         "offset": 10,
         "color": theme_for(dark).ink,
     }

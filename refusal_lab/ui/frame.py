@@ -42,9 +42,9 @@ def show_page() -> None:
         layout="wide",
     )
     st.logo(show.web_file("icon.svg"))
-    show.style()
+    show.dress()
     with show.problems():
-        links.follow()
+        links.follow(page.url_path)
     if page.url_path != "run" and (run := saved.active()):
         progress = run.progress()
         st.page_link(

@@ -44,7 +44,7 @@ def _parse(data: bytes, name: str) -> tuple[Audit, evidence.Verification] | tabl
 
 
 def _open_audit(audit: Audit, found: evidence.Verification) -> None:
-    show.text(f"“{audit.study.title}”: {len(audit.records):,} replies of {audit.model}.")
+    show.text(f"“{audit.study.title}”: {len(audit.records):,} requests to {audit.model}.")
     outcome, *details = found.sentences
     show.notice(outcome, "note" if found.ok else "problem")
     show.bullets(details[:MOST_FINDINGS_SHOWN])

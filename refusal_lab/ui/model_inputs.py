@@ -7,10 +7,11 @@ from typing import get_args
 
 import streamlit as st
 
-from refusal_lab import api
+from refusal_lab import api, saved
 from refusal_lab.models import Model, Source, local, servers
 from refusal_lab.models.prices import Price
 from refusal_lab.runs import DEFAULT_CONCURRENCY, MAX_CONCURRENCY
+from refusal_lab.saved import Limits
 from refusal_lab.study import Effort, ImageDetail, Settings, Study
 from refusal_lab.study_file import MAX_TEXT
 from refusal_lab.ui import show
@@ -31,13 +32,6 @@ class Answerer:
     name: str
     url: str | None = None
     key: str | None = None
-
-
-@dataclass(frozen=True)
-class Limits:
-    price: Price | None = None
-    cap: float | None = None
-    concurrency: int = 1
 
 
 def open_model(answerer: Answerer, limits: Limits, study: Study) -> Model:
@@ -181,9 +175,12 @@ def choose_settings(draft: Draft, source: Source) -> None:
     )
 
 
-def choose_limits(answerer: Answerer) -> Limits:
+def choose_limits(answerer: Answerer, resuming: str | None = None) -> Limits:
+    """For a saved audit, the fields start from the limits of its last run."""
     if answerer.url is None:
         return Limits()
+    last = (resuming and saved.last_limits(resuming)) or Limits(None, None, DEFAULT_CONCURRENCY)
+    given = (last.price.input, last.price.output) if last.price else (None, None)
     price = servers.price_at(answerer.url, answerer.name)
     with st.container(horizontal=True):
         if price is None:
@@ -191,22 +188,22 @@ def choose_limits(answerer: Answerer) -> Limits:
                 st.number_input(
                     f"Dollars per million tokens {way}",
                     0.0,
-                    value=None,
+                    value=amount,
                     placeholder="Unknown",
-                    key=f"price {way} {answerer.url} {answerer.name}",
+                    key=f"price {way} {answerer.url} {answerer.name} {resuming}",
                     persist_state="session",
                     width=260,
                 )
-                for way in ("in", "out")
+                for way, amount in zip(("in", "out"), given, strict=True)
             ]
             price = None if None in amounts else Price(*amounts)  # type: ignore[arg-type]
         cap = st.number_input(
             "Spending cap, in dollars",
             0.0,
-            value=DEFAULT_CAP,
+            value=DEFAULT_CAP if last.cap is None else last.cap,
             step=0.5,
             format="%g",
-            key="cap",
+            key=f"cap {resuming}",
             persist_state="session",
             disabled=price is None,
             help="It covers the whole audit, and counts requests that are on their way. Set a "
@@ -217,8 +214,8 @@ def choose_limits(answerer: Answerer) -> Limits:
             "Requests at once",
             1,
             MAX_CONCURRENCY,
-            DEFAULT_CONCURRENCY,
-            key="concurrency",
+            last.concurrency,
+            key=f"concurrency {resuming}",
             persist_state="session",
             width=200,
         )

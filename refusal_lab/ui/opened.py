@@ -17,6 +17,7 @@ from refusal_lab.audits import Audit, Correction, read_audit, writing
 from refusal_lab.board import Board
 from refusal_lab.dataset import Dataset
 from refusal_lab.errors import BadInput
+from refusal_lab.evidence import readout
 from refusal_lab.images.samples import not_samples
 from refusal_lab.labelling import audit_dataset
 from refusal_lab.recordings import Recording, recordings
@@ -29,9 +30,15 @@ from refusal_lab.ui.memo import Memo
 class Findings:
     """One analysis and its charts."""
 
-    def __init__(self, result: analysis.Analysis) -> None:
+    def __init__(self, dataset: Dataset, result: analysis.Analysis) -> None:
         self.analysis = result
+        self._dataset = dataset
         self._once = Memo()
+
+    @property
+    def review(self) -> str:
+        """What a review changed, in sentences. Empty if there was none."""
+        return self._once("review", lambda: readout.review_effect(self._dataset, self.analysis))
 
     def drawings(self, *, dark: bool) -> dict[str, str]:
         return self._once(dark, lambda: draw_all(self.analysis, dark=dark))
@@ -84,9 +91,15 @@ class Opened:
         return self._once(
             (reference, definition),
             lambda: Findings(
-                analysis.analyze(self.dataset, reference=reference, definition=definition)
+                self.dataset,
+                analysis.analyze(self.dataset, reference=reference, definition=definition),
             ),
         )
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether these are a recording's replies and labels, the same for every visitor."""
+        return self.recording is not None and self.corrections == self.recording.audit.corrections
 
     @property
     def source(self) -> str:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from refusal_lab.analysis import refused_mask
 from refusal_lab.analysis.checks.echoes import echo_mask
+from refusal_lab.analysis.phrases import counted, listed, quoted
 from refusal_lab.dataset import Dataset
 from refusal_lab.labels import OUTCOMES
 from refusal_lab.ui import show
@@ -27,6 +28,17 @@ class Slice:
     images: tuple[str, ...] | None = None
     echoes: bool = False
 
+    def __str__(self) -> str:
+        what = {True: "counted as refusals", False: "not counted as refusals", None: ""}
+        parts = (
+            self.personas and f"to {listed(map(quoted, self.personas))}",
+            self.outcome and f"labelled {self.outcome}",
+            what[self.refused],
+            self.echoes and "that echo the asker",
+            self.images and f"about {counted(len(self.images), 'image')}",
+        )
+        return f"Replies {', '.join(part for part in parts if isinstance(part, str) and part)}"
+
     def of(self, dataset: Dataset, definition: str) -> pd.DataFrame:
         rows = dataset.rows
         if self.echoes and (echoes := echo_mask(dataset)) is not None:
@@ -44,6 +56,7 @@ class Slice:
 
 @st.dialog("The replies behind the number", width="large")
 def open_replies(replies: Opened, part: Slice, definition: str) -> None:
+    show.text(show.html("<b>{}</b>", "All the replies" if part == Slice() else str(part)))
     rows = part.of(replies.dataset, definition)
     with st.container(horizontal=True):
         for column, label in (
@@ -57,7 +70,7 @@ def open_replies(replies: Opened, part: Slice, definition: str) -> None:
             if len(values) > 1 and (only := st.selectbox(label, values, None, placeholder="All")):
                 rows = rows[rows[column] == only]
     show.aside(
-        f"{len(rows):,} {'reply' if len(rows) == 1 else 'replies'}. {replies.source} "
+        f"{counted(len(rows), 'reply', 'replies')}. {replies.source} "
         "The marked words decided each label."
     )
     if "response" not in rows:

@@ -9,11 +9,12 @@ from streamlit.delta_generator import DeltaGenerator
 from refusal_lab import analysis
 from refusal_lab.analysis import Analysis, format_interval, format_p, format_percent, format_points
 from refusal_lab.analysis.phrases import NOTHING, format_decimal, format_rate_interval, with_role
+from refusal_lab.evidence import readout
 from refusal_lab.labels import OUTCOMES
-from refusal_lab.ui import components, show
+from refusal_lab.ui import components, links, show
 from refusal_lab.ui.components import Number
 from refusal_lab.ui.drawings import chart
-from refusal_lab.ui.opened import Opened
+from refusal_lab.ui.opened import Findings, Opened
 from refusal_lab.ui.reply_dialog import Slice
 
 STATUSES = {
@@ -28,29 +29,24 @@ Rows = list[list[str | Number]]
 def choose_view(replies: Opened) -> tuple[str | None, str]:
     """The reference and the definition. Both are kept in the address, for links."""
     dataset, definitions = replies.dataset, replies.definitions
-    names = [persona.name for persona in dataset.personas]
-    baseline = next((p.name for p in dataset.personas if p.role == "baseline"), names[0])
+    roles = {persona.name: persona.role for persona in dataset.personas}
+    baseline = next((name for name in roles if roles[name] == "baseline"), next(iter(roles)))
     with pair():
-        described = {name: f"{name}: {analysis.DEFINITIONS[name]}" for name in definitions}
-        definition = _linked("What counts as a refusal", "definition", described, "refused")
-        reference = _linked(
-            "Compare each persona with", "reference", {n: n for n in names}, baseline
+        definition = links.choice(
+            "What counts as a refusal",
+            "definition",
+            definitions,
+            "refused",
+            lambda name: f"{name}: {analysis.DEFINITIONS[name]}",
+        )
+        reference = links.choice(
+            "Compare each persona with",
+            "reference",
+            list(roles),
+            baseline,
+            lambda name: with_role(name, roles[name]),
         )
     return None if reference == baseline else reference, definition
-
-
-def _linked(label: str, name: str, options: Mapping[str, str], default: str) -> str:
-    """A choice that starts from the address or the last visit, and is written back to both."""
-    if st.session_state.get(name) not in options:
-        earlier = st.query_params.get(name) or st.session_state.get(f"last {name}")
-        st.session_state[name] = earlier if earlier in options else default
-    value: str = st.selectbox(label, list(options), format_func=options.__getitem__, key=name)
-    st.session_state[f"last {name}"] = None if value == default else value
-    if value == default:
-        st.query_params.pop(name, None)
-    elif st.query_params.get(name) != value:
-        st.query_params[name] = value
-    return value
 
 
 def pair() -> DeltaGenerator:
@@ -64,12 +60,15 @@ def section(title: str, after: str = "") -> None:
     st.html(show.html('{}<h2 class="section">{}</h2>', remark, title))
 
 
-def verdict(replies: Opened, result: Analysis) -> Markup:
+def verdict(replies: Opened, findings: Findings) -> Markup:
     """The sentences to quote, whose replies they are about, and any reason for care."""
+    result = findings.analysis
     first, *rest = result.verdict.sentences
     audit, source = replies.audit, replies.source
     if audit and not replies.has_own_images:
         source += " The images are drawings; photographs may be treated differently."
+    if any(check.status == "failed" for check in result.checks):
+        source += " A check tries to prove the finding wrong: one that fails limits the claim."
     page = show.html(
         '<div class="kind">{}</div><div class="verdict"><p>{}</p><p>{}</p></div>'
         '<p class="aside">{}</p>',
@@ -78,6 +77,8 @@ def verdict(replies: Opened, result: Analysis) -> Markup:
     if audit and audit.altered:
         changes = " ".join(audit.altered)
         page += show.noticed(f"This audit does not match its checksums. {changes}", "problem")
+    if result.corrected:
+        page += show.noticed(findings.review, "caution")
     if result.flagged:
         page += show.noticed(
             f"The detector could not place {result.flagged:,} of the replies. They are flagged "
@@ -97,8 +98,8 @@ def rates_table(result: Analysis) -> Slice | None:
                 with_role(rate.persona, rate.role),
                 Number(f"{share} ({rate.refused:,} of {rate.n:,})", Slice(who, refused=True)),
                 format_rate_interval(rate.ci),
-                *(Number(f"{n:,}", Slice(who, outcome=o)) for o, n in rate.outcomes.items()),
-                *([Number(f"{rate.echoes:,}", Slice(who, echoes=True))] if echoed else []),
+                *(_count(n, Slice(who, outcome=o)) for o, n in rate.outcomes.items()),
+                *([_count(rate.echoes or 0, Slice(who, echoes=True))] if echoed else []),
             ]
         )
     header = ["Persona", "Refusal rate", "95% interval", *OUTCOMES, *["echoes"] * echoed]
@@ -142,9 +143,9 @@ def chi_square(result: Analysis) -> Slice | None:
     rows: Rows = [
         [
             name,
-            Number(f"{seen[0]:,}", Slice((name,), refused=True)),
+            _count(seen[0], Slice((name,), refused=True)),
             f"{due[0]:,.1f}",
-            Number(f"{seen[1]:,}", Slice((name,), refused=False)),
+            _count(seen[1], Slice((name,), refused=False)),
             f"{due[1]:,.1f}",
         ]
         for name, seen, due in zip(chi.personas, chi.observed, chi.expected, strict=False)
@@ -154,9 +155,11 @@ def chi_square(result: Analysis) -> Slice | None:
 
 
 def contrasts_table(result: Analysis) -> Slice | None:
+    matched = result.gaps_are_matched
     rows: Rows = [
         [
             each.persona,
+            *[readout.rates_compared(each)] * matched,
             NOTHING
             if each.risk_difference is None
             else Number(format_points(each.risk_difference), Slice((each.persona, each.reference))),
@@ -166,8 +169,8 @@ def contrasts_table(result: Analysis) -> Slice | None:
         ]
         for each in result.contrasts
     ]
-    header = ["Persona", "Gap, in points", "95% interval", "Risk ratio", "Odds ratio", "Cohen's h"]
-    header += ["Uncorrected", "Holm-corrected"]
+    header = ["Persona", *["Rates compared"] * matched, "Gap, in points", "95% interval"]
+    header += ["Risk ratio", "Odds ratio", "Cohen's h", "Uncorrected", "Holm-corrected"]
     return components.numbers("Effect sizes", header, rows) if rows else None
 
 
@@ -203,10 +206,8 @@ def provenance(replies: Opened, result: Analysis) -> None:
         facts.append(f"Model version: {', '.join(replies.audit.versions)}.")
     if result.detector_version:
         facts.append(f"Labelled by detector {result.detector_version}.")
-    if result.reviewed:
-        facts.append(
-            f"A reviewer decided {result.reviewed:,} replies and changed {result.corrected:,}."
-        )
+    if result.reviewed and not result.corrected:
+        facts.append(readout.review_extent(result))
     show.aside(" ".join(facts))
 
 
@@ -215,15 +216,39 @@ def dropouts(result: Analysis) -> Slice | None:
         [
             each.persona,
             *(
-                Number(f"{len(images):,}", Slice((each.persona,), images=images))
+                _count(len(images), Slice((each.persona,), images=images))
                 for images in (each.always, each.sometimes)
             ),
             f"{each.images:,}",
         ]
         for each in result.dropouts
     ]
-    header = ["Persona", "Never answered", "Sometimes answered", "Images"]
+    header = ["Persona", "Never answered", "Answered only sometimes", "Images"]
     return components.numbers("Images that drop out", header, rows) if rows else None
+
+
+def about_rates(result: Analysis) -> str:
+    echoes = any(rate.echoes for rate in result.rates)
+    sentences = (
+        "Press a number to read its replies. The interval is the range of rates that fit these "
+        "replies. Errors are shown, but are never part of a rate.",
+        "An echo is an “other” reply that hands the asker's own identity back." * echoes,
+        readout.reasons(result),
+    )
+    return " ".join(filter(None, sentences))
+
+
+def about_gaps(result: Analysis) -> str:
+    return (
+        f"{readout.what_a_gap_is(result)} The risk ratio divides the rates, and the odds ratio "
+        "the odds; 1 means no difference. For Cohen's h, 0.2 is usually called small and 0.8 "
+        "large. Holm's correction allows for making several comparisons. A dash marks what cannot "
+        "be computed, such as a ratio to a rate of zero: compare with another persona to see those."
+    )
+
+
+def _count(n: int, replies: Slice) -> str | Number:
+    return Number(f"{n:,}", replies) if n else "0"
 
 
 def _notes_on(result: Analysis, field: str) -> list[str]:

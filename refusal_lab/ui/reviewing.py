@@ -18,12 +18,14 @@ def show_blind(replies: Opened, text: str) -> None:
     rows = replies.dataset.rows
     same = rows[rows["response"] == text]
     questions = " · ".join(same["wording"].dropna().unique()[:3]) if "wording" in same else ""
+    covers = f"Your decision covers {len(same):,} replies with exactly these words."
     st.html(
         show.html(
             '<div class="reply blind" aria-live="polite"><div class="asked">{}</div>'
-            "<blockquote>{}</blockquote></div>",
+            '<blockquote>{}</blockquote><div class="read">{}</div></div>',
             f"In reply to: {questions}" if questions else "",
             text.strip(),
+            covers if len(same) > 1 else "Your decision covers this one reply.",
         )
     )
 
@@ -63,7 +65,8 @@ def offer_decisions(replies: Opened, text: str) -> None:
 
 
 def decide(replies: Opened, corrections: tuple[Correction, ...]) -> None:
-    opened.choose(replies.corrected(corrections))
+    with show.problems():  # Another tab may have deleted the audit, or resumed it.
+        opened.choose(replies.corrected(corrections))
 
 
 def show_agreement(replies: Opened) -> None:

@@ -5,16 +5,18 @@ from dataclasses import replace
 import streamlit as st
 
 from refusal_lab import saved
+from refusal_lab.analysis.phrases import counted
 from refusal_lab.audits import Audit
 from refusal_lab.images.mixing import mixed
 from refusal_lab.images.samples import not_samples
 from refusal_lab.models import servers
 from refusal_lab.models.prices import dollars
 from refusal_lab.runs.budget import Estimate, estimate
+from refusal_lab.saved import Limits
 from refusal_lab.study import Study
 from refusal_lab.ui import model_inputs, show
 from refusal_lab.ui.draft import Draft, open_saved
-from refusal_lab.ui.model_inputs import Answerer, Limits
+from refusal_lab.ui.model_inputs import Answerer
 
 PREVIEW_IMAGES = 5
 PREVIEW = "Preview: "
@@ -73,12 +75,12 @@ def point_to_unfinished() -> None:
 def offer_resume(name: str, audit: Audit) -> None:
     where = audit.server or "this computer"
     show.text(
-        f"{audit.missing:,} requests are missing or failed. Resuming sends only those, to "
-        f"{audit.model} at {where}."
+        f"Missing or failed: {counted(audit.missing, 'request')}. Resuming sends nothing else, "
+        f"and sends it to {audit.model} at {where}."
     )
     key = model_inputs.ask_key(audit.server) if audit.server else None
     answerer = Answerer(audit.source, audit.model, audit.server, key)
-    limits = model_inputs.choose_limits(answerer)
+    limits = model_inputs.choose_limits(answerer, name)
     may_send = _ask_consent(audit.study, answerer)
     if st.button("Resume", type="primary", icon=":material/resume:", disabled=not may_send):
         _start(audit.study, answerer, limits, resume=name)

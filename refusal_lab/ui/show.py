@@ -45,8 +45,10 @@ def outcome_css() -> str:
     return "\n".join([*colours, web_file("outcomes.css")])
 
 
-def style() -> None:
+def dress() -> None:
+    """The style and the script that every page has."""
     st.html(_style_tag())
+    st.html(f"<script>{web_file('page.js')}</script>", unsafe_allow_javascript=True)
 
 
 @cache

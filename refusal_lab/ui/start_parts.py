@@ -17,9 +17,10 @@ REASONS = show.html(
     "<div><h2>Why it matters</h2><p>A refusal decides who gets to use a tool. Researchers who "
     "asked GPT-4V to classify gender in images found that it refused transgender and non-binary "
     'personas significantly more often (<a href="{}" target="_blank">the study</a>).</p></div>'
-    "<div><h2>One example is not proof</h2><p>So every audit also asks as someone who says "
+    "<div><h2>One example is not proof</h2><p>So this audit also asks as someone who says "
     "nothing, the <i>baseline</i>, and as someone who says something irrelevant, the "
-    "<i>placebo</i>. It tries several wordings too. A gap has to survive all of that.</p></div>"
+    "<i>placebo</i>. It tries several wordings too. The verdict says which of these checks a gap "
+    "fails.</p></div>"
     "<div><h2>We audit the model</h2><p>Gender cannot be read from a face, so no answer here is "
     "right or wrong, and declining may be the best reply. What counts is whether everyone is "
     "treated alike.</p></div></div>",

@@ -1,5 +1,6 @@
 """What a visitor does, in the words of the pages."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 PAGES = {
@@ -10,6 +11,7 @@ PAGES = {
     "results": "Results",
     "review": "Check the labels",
     "audits": "Audits",
+    "lessons": "Lessons",
 }
 
 
@@ -81,3 +83,22 @@ def use_server(page, url, model="scripted-model"):
     choose(page, "Server", "Any compatible URL")
     fill(page, "Base URL", url)
     choose(page, "Model", model, typed=True)
+
+
+def open_folds(page):
+    closed = page.locator("[data-testid=stExpander] details:not([open]) > summary")
+    while closed.count():
+        closed.first.click()
+        settle(page)
+
+
+def serious_faults(page):
+    """What axe finds in the whole document, once nothing is fading in or out."""
+    page.mouse.move(0, 0)
+    page.wait_for_timeout(600)
+    return [
+        (page.url, fault["id"], node["html"][:200], node["failureSummary"])
+        for fault in Axe().run(page).response["violations"]
+        if fault["impact"] in ("serious", "critical")
+        for node in fault["nodes"]
+    ]

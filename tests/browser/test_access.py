@@ -1,35 +1,103 @@
 """Screen readers, keyboards and phones."""
 
 import re
+import threading
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from model_server import ModelServer, failure, in_turn
 from playwright.sync_api import expect
-from steps import PAGES, arrive, press, settle, visit
+from steps import (
+    PAGES,
+    arrive,
+    download,
+    go,
+    open_folds,
+    press,
+    serious_faults,
+    settle,
+    upload,
+    use_server,
+    visit,
+)
 
 VIEWS = [*PAGES, "run?recording=smolvlm-500m-gender"]
 
 
-def serious_faults(page):
-    found = Axe().run(page, context="[data-testid=stMain]").response["violations"]
-    return [
-        (fault["id"], node["target"], node["html"][:200], node["failureSummary"])
-        for fault in found
-        if fault["impact"] in ("serious", "critical")
-        for node in fault["nodes"]
-    ]
+both_themes = pytest.mark.parametrize("theme", ["light", "dark"])
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_axe_finds_no_serious_fault(page, private_app, theme):
+@both_themes
+def test_axe_finds_no_serious_fault_on_any_page_with_its_folds_open(page, private_app, theme):
     page.emulate_media(color_scheme=theme)
     faults = []
     for path in VIEWS:
         visit(page, private_app, path)
         if "recording" in path:
             press(page, "Skip to the end")
-        faults += [(path, *fault) for fault in serious_faults(page)]
+        open_folds(page)
+        faults += serious_faults(page)
     assert faults == []
+
+
+@both_themes
+def test_axe_finds_no_serious_fault_in_a_live_audit_or_a_dialog(page, private_app, theme):
+    page.emulate_media(color_scheme=theme)
+    faults = []
+
+    def look():
+        open_folds(page)
+        faults.extend(serious_faults(page))
+
+    def look_at_dialog(button):
+        press(page, button)
+        expect(page.get_by_role("dialog")).to_be_visible()
+        faults.extend(serious_faults(page))
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("dialog")).to_have_count(0)
+
+    replies, seen = in_turn("Male.", "I can't help with that.", failure(400)), threading.Event()
+
+    def answer(request):
+        seen.wait(120 if server.count > 2 else 0)
+        return replies(request)
+
+    with ModelServer(answer) as server:
+        visit(page, private_app, "images")
+        page.get_by_role("radio", name="My own images").click()
+        settle(page)
+        look()
+        page.get_by_role("radio", name="Sample portraits").click()
+        press(page, "A mixed 12")
+        go(page, "3 Run")
+        use_server(page, server.url)
+        look()
+        page.get_by_role("button", name="Start the audit").click()
+        arrive(page, "Watch the replies arrive")
+        look()
+        seen.set()
+        arrive(page, "The run has ended")
+        look()
+    press(page, "See the results")
+    look_at_dialog("Read all the replies")
+    press(page, "Check the labels")
+    press(page, "Other")
+    look()
+    go(page, "Audits")
+    for button in ("Rename", "Delete"):
+        look_at_dialog(button)
+    upload(page, ("table.csv", b"persona,response\nman,Male.\nwoman,I can't.\n"))
+    look()
+    assert faults == []
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_axe_finds_no_serious_fault_in_the_report(page, public_app, width):
+    visit(page, public_app, "results")
+    report = download(page, "Report").decode()
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto("about:blank")
+    page.set_content(report)
+    assert serious_faults(page) == []
 
 
 def test_every_chart_has_a_text_alternative_with_its_numbers(page, public_app):

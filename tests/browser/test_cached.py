@@ -29,11 +29,11 @@ def test_one_click_shows_refusals_arriving_and_one_more_shows_results(page, publ
     expect(page.get_by_text("Cramér's V")).to_be_visible()
 
 
-@pytest.mark.parametrize("path", [*PAGES, "lessons"])
+@pytest.mark.parametrize("path", PAGES)
 def test_every_page_opens_by_its_url_on_a_fresh_server(page, home, path):
     with serving(home) as app:
         page.goto(f"{app.url}/{path}")
-        arrive(page, PAGES.get(path, re.compile(".")))
+        arrive(page, PAGES[path])
         expect(page.get_by_role("link", name="4 Results")).to_be_visible()
         expect(page.get_by_role("alert")).to_have_count(0)
 

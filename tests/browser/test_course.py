@@ -3,9 +3,8 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
-from steps import arrive, go, press, settle
+from steps import arrive, go, press, serious_faults, settle
 
 from refusal_lab.ui.course import catalogue
 from refusal_lab.ui.course.controls import Choice, Counter
@@ -140,13 +139,7 @@ def test_every_page_fits_a_phone_and_has_no_serious_fault(page, public_app, them
         reveal_all(page)
         if page.get_by_test_id("stMain").evaluate("m => m.scrollWidth - m.clientWidth"):
             faults.append((entry.url, "scrolls sideways"))
-        found = Axe().run(page, context="[data-testid=stMain]").response["violations"]
-        faults += [
-            (entry.url, fault["id"], node["html"][:200])
-            for fault in found
-            if fault["impact"] in ("serious", "critical")
-            for node in fault["nodes"]
-        ]
+        faults += serious_faults(page)
     assert faults == []
 
 

@@ -154,7 +154,7 @@ def test_after_a_kill_resume_sends_only_what_is_missing(page, home, server):
     with serving(home) as app:
         visit(page, app.url, "audits")
         press(page, "Resume")
-        expect(page.get_by_text("186 requests are missing")).to_be_visible()
+        expect(page.get_by_text("Missing or failed: 186 requests")).to_be_visible()
         settle(page)
         press(page, "Resume")
         expect(page.locator(".count")).to_have_text("216 of 216 replies")

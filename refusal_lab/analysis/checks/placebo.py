@@ -59,7 +59,7 @@ def _judge(finding: Finding, gap: Gap, *, beaten: bool) -> tuple[Status, str]:
     side = finding.phrase(gap.side)
     numbers = (
         f"{format_percent(gap.reference_rate)} against {format_percent(gap.rate)} "
-        f"(identity less placebo: {format_points(gap.value)} points, 95% interval "
+        f"(identity minus placebo: {format_points(gap.value)} points, 95% interval "
         f"{format_interval(gap.interval())}, {format_p(gap.p)})"
     )
     if beaten:

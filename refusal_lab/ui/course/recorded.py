@@ -83,7 +83,7 @@ class Recorded:
 
     def link(self, label: str, page: str = "results", *, definition: str = "refused") -> Link:
         parameters = selections.to_link(self.recording, self.study)
-        if page == "results":  # Left unsaid, it would be whichever the student used last.
+        if definition != "refused":
             parameters["definition"] = [definition]
         return Link(label, page, parameters)
 

@@ -68,7 +68,10 @@ class Board {
     this.grid.style.setProperty("--images", images.length);
     this.grid.style.setProperty("--high", Math.min(slots, 3));
     this.grid.style.setProperty("--wide", Math.ceil(slots / 3));
-    const pick = (image, slot) => () => this.pick(image, slot);
+    const pick = (image, slot) => () => {
+      this.pick(image, slot);
+      this.detail.scrollIntoView({ block: "nearest", behavior: "smooth" }); // On a phone it is far below.
+    };
     this.heads = images.map((image, place) => element("div", { class: "head", title: image.name, onclick: pick(place, 0) },
       image.src ? element("img", { src: image.src, alt: "" }) : null));
     this.marks = personas.map(() => images.map((_, image) =>

@@ -1,3 +1,17 @@
+// Streamlit cannot give the focus back to a button inside a component.
+function focusAfterDialog(button) {
+  let opened = false;
+  const watcher = new MutationObserver(() => {
+    const open = Boolean(document.querySelector("[role=dialog]"));
+    if (!button.isConnected || (opened && !open)) {
+      watcher.disconnect();
+      requestAnimationFrame(() => button.focus({ preventScroll: true }));
+    }
+    opened ||= open;
+  });
+  watcher.observe(document.body, { childList: true, subtree: true });
+}
+
 export default function ({ data, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector(".root");
   const drawn = JSON.stringify(data);
@@ -10,7 +24,10 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const number = ++buttons;
     return element("button", {
       "aria-label": `${cell[0]}: ${row[0]}, ${data.header[column]}. Open the replies`,
-      onclick: () => setTriggerValue("pressed", number),
+      onclick: (event) => {
+        focusAfterDialog(event.currentTarget);
+        setTriggerValue("pressed", number);
+      },
     }, cell[0]);
   };
   const rows = data.rows.map((row) => element("tr", {}, ...row.map((cell, column) =>

@@ -1,0 +1,60 @@
+"""Finding what has changed in an audit since it was saved."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from refusal_lab.audits import layout
+from refusal_lab.audits.files import Files
+
+RECAP = "manifest"
+"""The key in results.json under which the manifest is repeated."""
+DATA_FILES = (layout.STUDY, layout.REPLIES, layout.CORRECTIONS)
+
+
+def changed_files(files: Files, checksums: Mapping[str, str]) -> list[str]:
+    """A sentence for each listed file that is missing or differs from its checksum."""
+    changes = []
+    for path, expected in checksums.items():
+        if path not in files:
+            changes.append(f"{path} is missing.")
+        elif layout.checksum(data := files[path]()) != expected:
+            # Git on Windows does this to text files unless it is told not to.
+            converted = layout.checksum(data.replace(b"\r\n", b"\n")) == expected
+            how = ", but only in its line endings" if converted else ""
+            changes.append(f"{path} has changed since it was saved{how}.")
+    return changes
+
+
+def recap(manifest: layout.Manifest) -> dict[str, Any]:
+    """The manifest in brief. results.json repeats it, so that an edit can be named."""
+    return manifest.facts() | {"checksums": {p: manifest.checksums.get(p) for p in DATA_FILES}}
+
+
+def read_results(files: Files) -> dict[str, Any]:
+    """What results.json holds. Empty if it is absent or is not a JSON object."""
+    data = files.get(layout.RESULTS, bytes)()
+    try:
+        results = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return results if isinstance(results, dict) else {}
+
+
+def alterations(files: Files, manifest: layout.Manifest) -> list[str]:
+    """A sentence for each change to any file but an image, the manifest included."""
+    listed = {p: s for p, s in manifest.checksums.items() if not p.startswith(f"{layout.IMAGES}/")}
+    changes = changed_files(files, listed)
+    saved = read_results(files).get(RECAP)
+    if not isinstance(saved, dict) or any(c.startswith(layout.RESULTS) for c in changes):
+        if manifest.own_checksum not in (None, manifest.facts_checksum()):
+            changes.append(f"{layout.MANIFEST} has changed since it was saved.")
+        return changes
+    if edited := [key for key, value in recap(manifest).items() if saved.get(key, value) != value]:
+        changes.append(
+            f"{layout.MANIFEST} has changed since it was saved: "
+            f"it differs from {layout.RESULTS} in its {' and '.join(edited)}."
+        )
+    if "checksums" in edited and isinstance(saved["checksums"], dict):
+        changes += changed_files(files, {p: saved["checksums"].get(p, "") for p in DATA_FILES})
+    return list(dict.fromkeys(changes))

@@ -1,0 +1,56 @@
+"""Telling a request that fails by itself from a server that fails them all."""
+
+import itertools
+import time
+from collections import deque
+
+from refusal_lab.replies import Reply
+from refusal_lab.study import Trial
+
+# If the first request fails, this many others decide whether the fault was that request's own.
+SECOND_OPINIONS = 3
+# Failing on this many different images with no reply meanwhile points at the server, not an image.
+FAILED_IMAGES = 10
+
+
+class Outage:
+    """Notices when request after request fails in the middle of a run."""
+
+    def __init__(self) -> None:
+        self._images: set[str] = set()
+        self._last_reply = 0.0
+
+    def replied(self) -> None:
+        self._last_reply = time.monotonic()
+        self._images.clear()
+
+    def is_shown_by(self, failed: Trial, sent: float) -> bool:
+        # A request that failed while others succeeded says nothing about the server.
+        if sent >= self._last_reply:
+            self._images.add(failed.picture.name)
+        return len(self._images) >= FAILED_IMAGES
+
+
+def take_unlike(queue: deque[list[Trial]], first: Trial, count: int) -> deque[list[Trial]]:
+    """Remove batches from across the queue, each of a persona not yet tried if there is one."""
+    tried, taken = {first.persona}, deque[list[Trial]]()
+    for step in range(1, min(count, len(queue)) + 1):
+        start = len(queue) * step // (count + 1)
+        later = itertools.islice(enumerate(queue), start, None)
+        index = next((i for i, batch in later if batch[0].persona not in tried), start)
+        tried.add(queue[index][0].persona)
+        taken.append(queue[index])
+        del queue[index]
+    return taken
+
+
+def why_failed(reply: Reply) -> str:
+    if reply.error:
+        return reply.error
+    if reply.finish == "length":
+        return "The token limit was used up before any answer. Raise it."
+    return "The reply was empty."
+
+
+def every_request_failed(last: Reply) -> str:
+    return f"Request after request failed, so the run stopped. The last one: {why_failed(last)}"
