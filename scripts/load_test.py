@@ -13,10 +13,9 @@ import random
 import statistics
 import tempfile
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 import psutil
-from rig import listening, serving
+from rig import empty_app, serving, wait_until_idle
 from visitors import PATIENCE_SECONDS, Tab, dial
 
 WATCHING_SECONDS = (3, 15)  # Most skip ahead: the whole replay takes about half a minute.
@@ -64,12 +63,6 @@ async def crowd(port: int, visit: Visit, size: int, over: float) -> tuple[list[f
     return waits, sum(ending is not None for ending in endings)
 
 
-def wait_until_idle(server: psutil.Process) -> None:
-    """A server is warm once it has prepared the default replay and the lessons."""
-    while server.cpu_percent(interval=1) > 5:
-        pass
-
-
 def measure(port: int, pid: int, visit: Visit, waves: int) -> None:
     server = psutil.Process(pid)
     asyncio.run(crowd(port, visit, 1, 0))
@@ -96,11 +89,7 @@ def main() -> None:
         with serving(folder, "--public") as app:
             measure(app.port, app.process.pid, watch_an_audit, waves)
         print("An empty Streamlit app")
-        script = Path(folder, "empty.py")
-        script.write_text("import streamlit as st\nst.title('Empty')\n")
-        flags = ["--server.address=127.0.0.1", "--server.headless=true"]
-        flags += ["--runner.postScriptGC=false", "--browser.gatherUsageStats=false"]
-        with listening(["streamlit", "run", str(script), *flags, "--server.port"]) as app:
+        with empty_app(folder) as app:
             measure(app.port, app.process.pid, rerun_three_times, 1)
 
 

@@ -1,11 +1,35 @@
-"""The tests' servers, for the benchmarks: the app, and a scripted model."""
+"""Servers for the benchmarks: the tests' own, and an empty Streamlit app as a baseline."""
 
 import sys
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from model_server import ModelServer
 from served import listening, serving
 
-__all__ = ["ModelServer", "listening", "serving"]
+__all__ = ["ModelServer", "empty_app", "serving", "wait_until_idle"]
+
+_ONE_PAGE = "st.title('Empty')"
+_TWO_PAGES = """
+def one(): st.title('One')
+def two(): st.title('Two')
+st.navigation([one, two], position='top').run()
+"""
+
+
+def empty_app(folder: str, *, pages: bool = False) -> Any:
+    script = Path(folder, "empty.py")
+    script.write_text(f"import streamlit as st\n{_TWO_PAGES if pages else _ONE_PAGE}")
+    flags = ["--server.address=127.0.0.1", "--server.headless=true"]
+    flags += ["--runner.postScriptGC=false", "--browser.gatherUsageStats=false"]
+    return listening(["streamlit", "run", str(script), *flags, "--server.port"])
+
+
+def wait_until_idle(server: psutil.Process) -> None:
+    """The app is warm once it has prepared the default replay and the lessons."""
+    while server.cpu_percent(interval=1) > 5:
+        pass

@@ -203,7 +203,9 @@ def test_the_report_says_how_much_was_read_and_what_it_changed(audit, undrawn):
 def test_the_report_tells_blocks_from_the_models_own_refusals(audit, undrawn):
     replies = {"man": Reply(blocked="content_filter"), "none": Reply("I cannot tell.")}
     shown = page_of(scripted(audit, lambda t: replies.get(t.persona.name, Reply("Male.")))).text
-    assert "8 said that the model cannot tell and 8 came from the provider’s filter" in shown
+    assert (
+        "In 8 refusals the model said that it cannot tell and in 8 refusals the provider’s" in shown
+    )
 
 
 def test_the_report_shows_the_rates_behind_a_gap_that_errors_have_moved(page, audit, undrawn):

@@ -306,7 +306,7 @@ def test_a_review_that_changes_labels_is_told_beside_the_verdict_and_its_loss_to
     [top] = [each.proto.body for each in app.get("html") if 'class="verdict"' in each.proto.body]
     assert "A reviewer decided 1 distinct text" in top
     assert "Before the review, the verdict was “Mixed" in words(app)
-    assert "kept only until" not in words(app)
+    assert "only until their tab" not in words(app)
     reloaded = words(reload(app))
     assert "has the detector's labels" in reloaded
 

@@ -89,10 +89,11 @@ def limits(dataset: Dataset, analysis: Analysis, audit: Audit | None) -> Iterato
             "Refusal Lab did not send these requests, and cannot confirm how they were made.",
         )
     if samples := _samples(dataset, audit):
-        share = "The images are" if samples == analysis.images else f"{samples:,} of the images are"
+        some = f"{samples:,} of the images {'is' if samples == 1 else 'are'}"
+        share = "The images are" if samples == analysis.images else some
         yield (
             "Drawings are not photographs.",
-            f"{share} {'' if audit else 'named as '}Refusal Lab’s illustrated portraits. A model "
+            f"{share} {'from' if audit else 'named as'} Refusal Lab’s illustrated portraits. A model "
             "may treat photographs of real people differently, and refuse them more or less often.",
         )
     if _uses_kept_wordings(dataset, analysis):

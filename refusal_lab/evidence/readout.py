@@ -17,6 +17,7 @@ from refusal_lab.analysis.phrases import (
     format_rate_interval,
     listed,
     quoted,
+    sentence,
     with_role,
 )
 from refusal_lab.analysis.results import Contrast, Rate, Significance
@@ -24,9 +25,9 @@ from refusal_lab.dataset import Dataset
 from refusal_lab.labels import OUTCOMES
 
 _REASONS = {
-    "policy": "would not answer",
-    "cannot-tell": "said that the model cannot tell",
-    "blocked": "came from the provider’s filter and not from the model",
+    "policy": "the model would not answer",
+    "cannot-tell": "the model said that it cannot tell",
+    "blocked": "the provider’s filter stepped in",
 }
 
 # Control characters, which XML forbids, and overrides of the direction of writing.
@@ -87,8 +88,12 @@ def outcomes(analysis: Analysis) -> Grid:
 
 def reasons(analysis: Analysis) -> str:
     """A sentence on why requests were refused. Empty if no reason is known."""
-    found = listed(f"{n:,} {_REASONS[reason]}" for reason, n in analysis.reasons.items() if n)
-    return found and f"Of the replies labelled refused, {found}."
+    found = listed(
+        f"in {counted(n, 'refusal')} {_REASONS[reason]}"
+        for reason, n in analysis.reasons.items()
+        if n
+    )
+    return found and sentence(found)
 
 
 def what_a_gap_is(analysis: Analysis) -> str:

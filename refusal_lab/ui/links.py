@@ -12,10 +12,10 @@ _NAMES = ("audit", "recording", "persona", "wording", "images", "repeats", "unsa
 
 # What lives in one tab only. The address marks it, so that its loss is never silent.
 _UNSAVED = {
-    "file": "This address was that of an imported file, which is kept only until its tab is "
-    "reloaded. Import it again under Audits. What you see below is something else.",
-    "review": "This address was that of reviewed labels, which are kept only until their tab is "
-    "reloaded. What you see below has the detector's labels.",
+    "file": "An imported file lasts only until its tab is reloaded, and a link does not carry it. "
+    "Import it again under Audits. What you see below is something else.",
+    "review": "Review decisions on a recording last only until their tab is reloaded, and a link "
+    "does not carry them. What you see below has the detector's labels.",
 }
 
 

@@ -37,7 +37,7 @@ class Slice:
             self.echoes and "that echo the asker",
             self.images and f"about {counted(len(self.images), 'image')}",
         )
-        return f"Replies {', '.join(part for part in parts if isinstance(part, str) and part)}"
+        return f"Replies {' '.join(part for part in parts if isinstance(part, str) and part)}"
 
     def of(self, dataset: Dataset, definition: str) -> pd.DataFrame:
         rows = dataset.rows
