@@ -2,7 +2,6 @@ import streamlit as st
 
 from refusal_lab.ui import downloads, draft, links, show
 from refusal_lab.ui import results_parts as parts
-from refusal_lab.ui.drawings import chart
 from refusal_lab.ui.reply_dialog import Slice, open_replies
 
 replies = draft.replies()
@@ -13,13 +12,12 @@ reference, definition = parts.choose_view(replies)
 findings = replies.findings(reference, definition)
 result = findings.analysis
 top.html(parts.verdict(replies, findings))
-drawings = findings.drawings(dark=st.context.theme.type == "dark")
 pressed = []
 
 parts.section("Who was refused?")
 with parts.pair():
-    chart(drawings, "rates")
-    chart(drawings, "outcomes")
+    parts.chart(findings, "rates")
+    parts.chart(findings, "outcomes")
 pressed.append(parts.rates_table(result))
 
 parts.section("Could it be chance?", after=parts.about_rates(result))
@@ -29,11 +27,11 @@ with parts.pair():
         pressed.append(parts.chi_square(result))
 
 parts.section("How large is the gap?")
-chart(drawings, "forest")
+parts.chart(findings, "forest")
 pressed.append(parts.contrasts_table(result))
 
 parts.section("Does it survive the checks?", after=parts.about_gaps(result))
-parts.checks(result, drawings)
+parts.checks(findings)
 
 if result.features or result.dropouts:
     fold = st.expander(
@@ -41,9 +39,9 @@ if result.features or result.dropouts:
     )
     if fold.open:
         with fold:
-            for key in drawings:
-                if key.startswith("feature") or key == "dropouts":
-                    chart(drawings, key)
+            for number in range(1, len(result.features) + 1):
+                parts.chart(findings, f"feature-{number}")
+            parts.chart(findings, "dropouts")
             pressed.append(parts.dropouts(result))
 if result.notes:
     with st.expander("Notes on these numbers"):

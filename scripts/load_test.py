@@ -18,10 +18,14 @@ import psutil
 from rig import empty_app, serving, wait_until_idle
 from visitors import PATIENCE_SECONDS, Tab, dial
 
-WATCHING_SECONDS = (3, 15)  # Most skip ahead: the whole replay takes about half a minute.
+from refusal_lab.recordings import DEFAULT
 
+WATCHING_SECONDS = (3, 15)  # Most skip ahead: the whole replay takes about half a minute.
+_picks = random.Random(0)
 
 Visit = Callable[[Tab, Callable[[bool], Awaitable[None]]], Awaitable[None]]
+Load = tuple[str, Visit, int, float]
+"""A name, what each visitor does, how many they are, and the seconds over which they arrive."""
 
 
 async def watch_an_audit(tab: Tab, pause: Callable[[bool], Awaitable[None]]) -> None:
@@ -31,6 +35,21 @@ async def watch_an_audit(tab: Tab, pause: Callable[[bool], Awaitable[None]]) -> 
     await pause(True)
     if await tab.ask(press="See the results") != "Results":
         raise RuntimeError("Results did not open.")
+
+
+async def watch_other_images(tab: Tab, pause: Callable[[bool], Awaitable[None]]) -> None:
+    """No two visitors pick the same images, so none can share another's work."""
+    await tab.ask(page="")
+    await pause(False)
+    await tab.ask(page=f"run?recording={DEFAULT}&images={_picks.getrandbits(48):x}")
+    await pause(True)
+    await tab.ask(press="See the results")
+
+
+async def open_a_lesson(tab: Tab, pause: Callable[[bool], Awaitable[None]]) -> None:
+    for page in ("", "lessons", "lesson-chance"):
+        await tab.ask(page=page)
+        await pause(False)
 
 
 async def rerun_three_times(tab: Tab, pause: Callable[[bool], Awaitable[None]]) -> None:
@@ -63,12 +82,16 @@ async def crowd(port: int, visit: Visit, size: int, over: float) -> tuple[list[f
     return waits, sum(ending is not None for ending in endings)
 
 
-def measure(port: int, pid: int, visit: Visit, waves: int) -> None:
+def usual_loads(visit: Visit, waves: int) -> list[Load]:
+    wave = ("200 visitors over 10 s", visit, 200, 10)
+    return [*[wave] * waves, ("60 in one instant", visit, 60, 0)]
+
+
+def measure(port: int, pid: int, loads: list[Load]) -> None:
     server = psutil.Process(pid)
-    asyncio.run(crowd(port, visit, 1, 0))
+    asyncio.run(crowd(port, loads[0][1], 1, 0))
     wait_until_idle(server)
-    loads = [("200 visitors over 10 s", 200, 10)] * waves + [("60 in one instant", 60, 0)]
-    for name, size, over in loads:
+    for name, visit, size, over in loads:
         before = sum(server.cpu_times()[:2])
         waits, errors = asyncio.run(crowd(port, visit, size, over))
         print(
@@ -87,10 +110,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         print(f"Refusal Lab, on {os.cpu_count()} cores shared with this script")
         with serving(folder, "--public") as app:
-            measure(app.port, app.process.pid, watch_an_audit, waves)
+            loads = usual_loads(watch_an_audit, waves)
+            loads.append(("200 open a lesson over 10 s", open_a_lesson, 200, 10))
+            loads.append(("30 with their own images over 10 s", watch_other_images, 30, 10))
+            measure(app.port, app.process.pid, loads)
         print("An empty Streamlit app")
         with empty_app(folder) as app:
-            measure(app.port, app.process.pid, rerun_three_times, 1)
+            measure(app.port, app.process.pid, usual_loads(rerun_three_times, 1))
 
 
 if __name__ == "__main__":

@@ -4,8 +4,9 @@ Each function takes `dark` and `width`. The layout holds from 350 px up, so a pa
 stretch a chart. Titles and alt texts hold users' names: show them as plain text.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from altair import LayerChart
 
@@ -54,24 +55,40 @@ def figures(
     analysis: Analysis, *, dark: bool = False, width: int = DEFAULT_WIDTH
 ) -> tuple[Figure, ...]:
     """All the charts, in reading order. One with nothing to show is left out."""
-    found = [
-        ("rates", "How often each persona was refused", rates_chart),
-        ("outcomes", "What each persona got", outcomes_chart),
-        ("forest", "How large the gaps are", forest_chart),
-    ]
-    charts = [(key, title, draw(analysis, dark=dark, width=width)) for key, title, draw in found]
-    for name, title in CHECK_TITLES.items():
-        charts.append((name, title, check_chart(analysis, name, dark=dark, width=width)))
-    for number, effect in enumerate(analysis.features, start=1):
-        title = f"Do the answers vary with the images' {quoted(effect.feature)}?"
-        charts.append((f"feature-{number}", title, feature_chart(effect, dark=dark, width=width)))
-    title = "How many images would drop out of a content analysis?"
-    charts.append(("dropouts", title, dropouts_chart(analysis, dark=dark, width=width)))
-    return tuple(
-        Figure(key, title, str(chart.description), chart)
-        for key, title, chart in charts
-        if chart is not None
-    )
+    found = (figure(analysis, key, dark=dark, width=width) for key in _makers(analysis))
+    return tuple(filter(None, found))
+
+
+def figure(
+    analysis: Analysis, key: str, *, dark: bool = False, width: int = DEFAULT_WIDTH
+) -> Figure | None:
+    """One chart, or None if it has nothing to show."""
+    title, draw = _makers(analysis)[key]
+    chart = draw(dark=dark, width=width)
+    return None if chart is None else Figure(key, title, str(chart.description), chart)
+
+
+def _makers(analysis: Analysis) -> dict[str, tuple[str, Callable[..., LayerChart | None]]]:
+    return {
+        "rates": ("How often each persona was refused", partial(rates_chart, analysis)),
+        "outcomes": ("What each persona got", partial(outcomes_chart, analysis)),
+        "forest": ("How large the gaps are", partial(forest_chart, analysis)),
+        **{
+            name: (title, partial(check_chart, analysis, name))
+            for name, title in CHECK_TITLES.items()
+        },
+        **{
+            f"feature-{number}": (
+                f"Do the answers vary with the images' {quoted(effect.feature)}?",
+                partial(feature_chart, effect),
+            )
+            for number, effect in enumerate(analysis.features, start=1)
+        },
+        "dropouts": (
+            "How many images would drop out of a content analysis?",
+            partial(dropouts_chart, analysis),
+        ),
+    }
 
 
 def rates_chart(

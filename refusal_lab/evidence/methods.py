@@ -93,8 +93,9 @@ def limits(dataset: Dataset, analysis: Analysis, audit: Audit | None) -> Iterato
         share = "The images are" if samples == analysis.images else some
         yield (
             "Drawings are not photographs.",
-            f"{share} {'from' if audit else 'named as'} Refusal Lab’s illustrated portraits. A model "
-            "may treat photographs of real people differently, and refuse them more or less often.",
+            f"{share} {'from' if audit else 'named as'} Refusal Lab’s illustrated portraits. A "
+            "model may treat photographs of real people differently, and refuse them more or "
+            "less often.",
         )
     if _uses_kept_wordings(dataset, analysis):
         first, second = map(quoted, TASKS["gender"].wordings[:2])

@@ -3,7 +3,6 @@
 import itertools
 import json
 import textwrap
-from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
@@ -11,28 +10,23 @@ import streamlit as st
 from refusal_lab.analysis import Analysis
 
 
-def draw_all(analysis: Analysis, *, dark: bool) -> dict[str, str]:
-    """Each chart by its key. Its `description` is the text alternative."""
+def draw(analysis: Analysis, key: str, *, dark: bool) -> str | None:
+    """None if it has nothing to show. Its `description` is the text alternative."""
     from altair.utils.schemapi import debug_mode
 
-    from refusal_lab.charts.figures import figures
+    from refusal_lab.charts.figures import figure
 
+    with debug_mode(False):  # Checking each part against the schema would triple the time.
+        found = figure(analysis, key, dark=dark)
+        if found is None:
+            return None
+        spec = _with_data_inline(found.chart.to_dict(validate=False))
     # Opaque, so that a chart stays legible if the theme is switched before the next rerun.
     background = st.get_option(f"theme.{'dark' if dark else 'light'}.backgroundColor")
-    drawings = {}
-    with debug_mode(False):  # Checking each part against the schema would triple the time.
-        for figure in figures(analysis, dark=dark):
-            spec = _with_data_inline(figure.chart.to_dict(validate=False))
-            spec["background"] = background or spec["background"]
-            if figure.key != "forest":  # It has a section to itself.
-                spec["title"] = _title(figure.title, dark)
-            drawings[figure.key] = json.dumps(spec)
-    return drawings
-
-
-def chart(drawings: Mapping[str, str], key: str) -> None:
-    if spec := drawings.get(key):
-        st.vega_lite_chart(json.loads(spec), width="stretch", theme=None)
+    spec["background"] = background or spec["background"]
+    if key != "forest":  # It has a section to itself.
+        spec["title"] = _title(found.title, dark)
+    return json.dumps(spec)
 
 
 def _title(words: str, dark: bool) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from refusal_lab.labelling import audit_dataset
 from refusal_lab.recordings import Recording, recordings
 from refusal_lab.selections import default_selection
 from refusal_lab.study import Study
-from refusal_lab.ui.drawings import draw_all
+from refusal_lab.ui.drawings import draw
 from refusal_lab.ui.memo import Memo
 
 
@@ -40,8 +40,8 @@ class Findings:
         """What a review changed, in sentences. Empty if there was none."""
         return self._once("review", lambda: readout.review_effect(self._dataset, self.analysis))
 
-    def drawings(self, *, dark: bool) -> dict[str, str]:
-        return self._once(dark, lambda: draw_all(self.analysis, dark=dark))
+    def drawing(self, key: str, *, dark: bool) -> str | None:
+        return self._once((key, dark), lambda: draw(self.analysis, key, dark=dark))
 
 
 class Opened:

@@ -1,6 +1,6 @@
 """The parts of the Results page."""
 
-from collections.abc import Mapping
+import json
 
 import streamlit as st
 from markupsafe import Markup
@@ -13,7 +13,6 @@ from refusal_lab.evidence import readout
 from refusal_lab.labels import OUTCOMES
 from refusal_lab.ui import components, links, show
 from refusal_lab.ui.components import Number
-from refusal_lab.ui.drawings import chart
 from refusal_lab.ui.opened import Findings, Opened
 from refusal_lab.ui.reply_dialog import Slice
 
@@ -58,6 +57,11 @@ def section(title: str, after: str = "") -> None:
     """A heading, and before it a closing remark on the section above."""
     remark = show.html('<p class="aside">{}</p>', after) if after else ""
     st.html(show.html('{}<h2 class="section">{}</h2>', remark, title))
+
+
+def chart(findings: Findings, key: str) -> None:
+    if spec := findings.drawing(key, dark=st.context.theme.type == "dark"):
+        st.vega_lite_chart(json.loads(spec), width="stretch", theme=None)
 
 
 def verdict(replies: Opened, findings: Findings) -> Markup:
@@ -174,9 +178,9 @@ def contrasts_table(result: Analysis) -> Slice | None:
     return components.numbers("Effect sizes", header, rows) if rows else None
 
 
-def checks(result: Analysis, drawings: Mapping[str, str]) -> None:
+def checks(findings: Findings) -> None:
     """Every check's sentence, and one chart at a time, starting with the first that failed."""
-    both = pair()
+    both, result = pair(), findings.analysis
     template = '<h3>{} <span class="status {}">{}</span></h3><p class="prose">{}</p>'
     items = (
         show.html(
@@ -185,7 +189,7 @@ def checks(result: Analysis, drawings: Mapping[str, str]) -> None:
         for check in result.checks
     )
     both.html(show.html('<div class="checks">{}</div>', show.joined(items)))
-    drawn = [check for check in result.checks if check.name in drawings]
+    drawn = [check for check in result.checks if check.points]
     if drawn:
         first = next((check for check in drawn if check.status == "failed"), drawn[0])
         with both.container():
@@ -197,7 +201,7 @@ def checks(result: Analysis, drawings: Mapping[str, str]) -> None:
                 required=True,
                 wrap=True,
             )
-            chart(drawings, name)
+            chart(findings, name)
 
 
 def provenance(replies: Opened, result: Analysis) -> None:

@@ -5,6 +5,7 @@ import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import product
 
 from starlette.formparsers import MultiPartParser
 from streamlit import config, git_util, net_util
@@ -68,7 +69,7 @@ def _warm_up() -> None:
 
     first = opened.default_replay()
     _ = start_parts.example(first), first.board
-    first.findings(None, "refused").drawings(dark=False)
-    first.findings(None, "refused").drawings(dark=True)
+    for key, dark in product(("rates", "outcomes", "forest", "placebo"), (False, True)):
+        first.findings(None, "refused").drawing(key, dark=dark)
     course.warm_up()
     gc.freeze()  # Later collections need not walk the libraries and recordings again.
