@@ -27,6 +27,7 @@ from refusal_lab.api import dataset_of
 from refusal_lab.audits import Correction, Record, layout, parse_audit, read_audit
 from refusal_lab.charts import rendering
 from refusal_lab.charts.figures import figures
+from refusal_lab.charts.palette import OUTCOME_MARKS
 from refusal_lab.cli import main
 from refusal_lab.evidence import examples, methods, report
 from refusal_lab.personas import Persona
@@ -335,6 +336,17 @@ def test_markup_stays_text_in_a_chart_file(hostile):
 def test_a_label_of_emoji_that_must_be_shortened_is_drawn():
     shown = page_of(COUNTS.assign(persona=["man", "x" + "😀" * 43]))
     assert "40% (20 of 50)" in shown.inside["text"]
+
+
+def test_the_outcomes_marks_are_drawn_on_a_server_without_fonts(tmp_path, monkeypatch):
+    (tmp_path / "fonts.conf").write_text(f"<fontconfig><dir>{tmp_path}</dir></fontconfig>")
+    monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
+    page = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20">'
+        '<text y="15" font-family="DejaVu Sans, Liberation Sans">{}</text></svg>'
+    )
+    marks = [page.format(mark).encode() for mark in OUTCOME_MARKS.values()]
+    assert len(set(rendering.pngs(marks))) == len(marks)
 
 
 def test_a_renderer_that_dies_takes_only_its_own_process():

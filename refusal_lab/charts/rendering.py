@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterable
+from importlib.metadata import distribution
 from typing import Any
 
 PNG_SCALE = 2
@@ -66,6 +67,11 @@ def _png(svg: str) -> bytes:
 
 
 def _serve(form: str) -> None:
+    import vl_convert
+
+    # A server may have no font with ✓ and ✕. Importing matplotlib to ask would take longer.
+    fonts = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf")
+    vl_convert.register_font_directory(str(fonts))
     draw: Callable[[str], object] = _svg if form == "svg" else _png
     with os.fdopen(os.dup(1), "wb") as results:
         os.dup2(2, 1)  # Whatever Vega prints must not mix with the results.
