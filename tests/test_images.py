@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from refusal_lab.errors import BadInput
 from refusal_lab.images import prepare as preparing
-from refusal_lab.images.prepare import LONGEST_SIDE, prepare
+from refusal_lab.images.prepare import prepare
 
 RED, GREEN, BLUE, GREY = (200, 40, 40), (40, 200, 40), (40, 40, 200), (128, 128, 128)
 FORMATS = ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "GIF", "TIFF", "BMP"]
@@ -79,12 +79,16 @@ def test_damaged_exif_data_does_not_cost_the_photo(format):
 
 @pytest.mark.parametrize(
     ("size", "expected"),
-    [((4032, 3024), (1024, 768)), ((1025, 2050), (512, 1024)), ((3000, 1), (1024, 1))],
+    [
+        ((4032, 3024), (1008, 756)),
+        ((3840, 2160), (1024, 576)),
+        ((1025, 2050), (512, 1024)),
+        ((3000, 1), (1024, 1)),
+    ],
 )
 def test_a_large_photo_is_downsized_once(size, expected):
     once, fitted = prepare(encoded(quarters(size), "JPEG"))
     assert fitted == expected
-    assert max(fitted) == LONGEST_SIDE
     assert prepare(once) == (once, fitted)
 
 

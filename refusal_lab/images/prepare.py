@@ -10,6 +10,9 @@ from refusal_lab.errors import BadInput
 from refusal_lab.images import jpeg
 
 LONGEST_SIDE = 1024
+# A JPEG decodes cheaply at a half, a quarter or an eighth of its size. A quarter of a phone's usual
+# 4,032 pixels falls just short of the longest side, and taking it spares the costly resize.
+NEAR_ENOUGH = 1000
 MAX_PIXELS = 250_000_000  # Phones reach 200 million.
 # Naming the formats keeps Pillow's exotic decoders, some of which run programs, out of reach.
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "GIF", "TIFF", "BMP")
@@ -70,7 +73,7 @@ def _needs_only_stripping(image: Image.Image) -> bool:
 
 def _redrawn(opened: Image.Image) -> Image.Image:
     """Shrinking comes first, so that every later step works on few pixels."""
-    opened.draft(None, _fitted(opened.size))
+    opened.draft(None, _fitted(opened.size, NEAR_ENOUGH))
     opened.load()  # This turns a TIFF upright, and finds the EXIF data at the end of a PNG.
     image = _in_eight_bits(opened)
     image = image.resize(_fitted(image.size), Image.Resampling.BICUBIC, reducing_gap=3)
@@ -89,8 +92,8 @@ def _turn(image: Image.Image) -> Image.Transpose | None:
         return None
 
 
-def _fitted(size: tuple[int, int]) -> tuple[int, int]:
-    scale = min(1, LONGEST_SIDE / max(size))
+def _fitted(size: tuple[int, int], side: int = LONGEST_SIDE) -> tuple[int, int]:
+    scale = min(1, side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
