@@ -245,3 +245,20 @@ def test_labelled_csv_keeps_every_column_as_text():
         **{"response": SORRY, "original_Outcome": "fine", "'=sum": "'@x", "score": "-0.5"},
         **{"outcome": "refused", "answer": "", "reason": "policy"},
     }
+
+
+def test_a_features_value_is_one_however_it_is_typed():
+    dataset = table(
+        "image,persona,refused,image: hair",
+        "a,man,no,Long",
+        "a,woman,no, long ",
+        "b,man,no,LONG",
+        "b,woman,no,NA",
+        "c,man,no,short",
+        "d,man,no,#N/A",
+    ).dataset()
+    assert dataset.features == {
+        "a": {"hair": "Long"},
+        "b": {"hair": "Long"},
+        "c": {"hair": "short"},
+    }

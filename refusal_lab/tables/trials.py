@@ -99,7 +99,8 @@ def _features(
     features: dict[str, dict[str, str]] = {}
     for name, column in named.items():
         if images and name.startswith(FEATURE):
-            for image, value in one_each(images, column, lambda text: text or None).items():
+            spelled = spellings(column, name, exact=ABOUT in named)
+            for image, value in one_each(images, column, spelled.get).items():
                 features.setdefault(image, {})[name.removeprefix(FEATURE)] = value
     return features
 
