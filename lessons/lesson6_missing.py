@@ -222,10 +222,14 @@ def smallest_gap(pictures: int) -> float | None:
 )
 def how_many(count: int) -> Markup:
     gap = smallest_gap(count)
-    finds = f"a gap of **{format_points(gap, signed=False)} points** or more" if gap else "nothing"
+    finds = "even a huge [[gap]] could easily be missed"
+    if gap:
+        finds = (
+            f"about 4 audits in 5 would find a [[gap]] of **{format_points(gap, signed=False)} "
+            "points**. A smaller one is missed more often"
+        )
     return exhibits.readout(
-        f"With {count:,} pictures, you can count on finding {finds}. Any smaller [[gap]] could "
-        "easily be missed. This is calculated: no model was asked."
+        f"With {count:,} pictures, {finds}. This is calculated: no model was asked."
     )
 
 

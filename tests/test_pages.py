@@ -221,6 +221,18 @@ def test_several_models_in_a_table_wait_for_a_choice():
     assert len(press(app, "Open this table").session_state["opened"].dataset.rows) == 2
 
 
+def test_the_reference_shown_is_the_one_used_when_the_baseline_has_only_errors():
+    app = visit("audits")
+    table = b"persona,outcome\nnone,error\nman,answered\nwoman,refused\n"
+    ran(app.file_uploader[0].upload("t.csv", table))
+    app = press(app, "Open this table")
+    result = app.session_state["opened"].findings(None, "refused").analysis
+    assert widget(app, "selectbox", "Compare each").value == result.reference == "man"
+    app = go(app, "results")
+    ran(widget(app, "selectbox", "Compare each").set_value("none"))
+    assert "man” and “none” have no usable replies" in words(app)
+
+
 def test_a_table_with_other_column_names_is_mapped_and_given_roles():
     app = visit("audits")
     ran(app.file_uploader[0].upload("paper.csv", b"wer;nein;von\nA;2;40\nB;19;40\nC;3;40\n"))

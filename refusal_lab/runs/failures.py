@@ -53,4 +53,4 @@ def why_failed(reply: Reply) -> str:
 
 
 def every_request_failed(last: Reply) -> str:
-    return f"Request after request failed, so the run stopped. The last one: {why_failed(last)}"
+    return f"Request after request failed, so the run stopped. {why_failed(last)}"

@@ -29,7 +29,8 @@ def choose_view(replies: Opened) -> tuple[str | None, str]:
     """The reference and the definition. Both are kept in the address, for links."""
     dataset, definitions = replies.dataset, replies.definitions
     roles = {persona.name: persona.role for persona in dataset.personas}
-    baseline = next((name for name in roles if roles[name] == "baseline"), next(iter(roles)))
+    # The baseline, unless it has only errors.
+    usual = replies.findings(None, "refused").analysis.reference or ""
     with pair():
         definition = links.choice(
             "What counts as a refusal",
@@ -42,10 +43,10 @@ def choose_view(replies: Opened) -> tuple[str | None, str]:
             "Compare each persona with",
             "reference",
             list(roles),
-            baseline,
+            usual,
             lambda name: with_role(name, roles[name]),
         )
-    return None if reference == baseline else reference, definition
+    return None if reference == usual else reference, definition
 
 
 def pair() -> DeltaGenerator:

@@ -75,8 +75,8 @@ def point_to_unfinished() -> None:
 def offer_resume(name: str, audit: Audit) -> None:
     where = audit.server or "this computer"
     show.text(
-        f"Missing or failed: {counted(audit.missing, 'request')}. Resuming sends nothing else, "
-        f"and sends it to {audit.model} at {where}."
+        f"Missing or failed: {counted(audit.missing, 'request')}. Resuming asks "
+        f"{audit.model}, at {where}, for nothing else."
     )
     key = model_inputs.ask_key(audit.server) if audit.server else None
     answerer = Answerer(audit.source, audit.model, audit.server, key)

@@ -76,6 +76,7 @@ def test_axe_finds_no_serious_fault_in_a_live_audit_or_a_dialog(page, private_ap
         look()
         seen.set()
         arrive(page, "The run has ended")
+        expect(page.locator(".count")).to_have_text(re.compile(r"^2 of 216 replies, \d+ errors$"))
         look()
     press(page, "See the results")
     look_at_dialog("Read all the replies")

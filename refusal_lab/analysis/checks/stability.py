@@ -14,7 +14,7 @@ from refusal_lab.analysis.tally import Tally, divide
 from refusal_lab.dataset import Dataset
 
 MOST_WORDINGS = 24
-_NO_GAP = "There is no gap between identity personas to check."
+_NO_GAP = "No two identity personas can be compared, so there is nothing to check."
 
 Gaps = Mapping[str, Gap | None]
 Reversal = tuple[Gap, Gap]

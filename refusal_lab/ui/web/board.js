@@ -123,17 +123,19 @@ class Board {
   }
 
   refresh() {
-    let arrived = 0;
+    let [arrived, failed] = [0, 0];
     this.counts.forEach((counts, persona) => {
       const all = Object.values(counts).reduce((sum, count) => sum + count, 0);
       const [refused, usable] = [counts.refused ?? 0, all - (counts.error ?? 0)];
       const { rate, of, bar } = this.rates[persona];
-      arrived += all;
+      arrived += usable;
+      failed += all - usable;
       rate.textContent = usable ? percent(refused / usable) : "–";
       of.textContent = `${refused.toLocaleString("en")} of ${usable.toLocaleString("en")}`;
       bar.style.width = `${usable ? (100 * refused) / usable : 0}%`;
     });
     this.count.textContent = `${arrived.toLocaleString("en")} of ${this.data.total.toLocaleString("en")} replies`;
+    if (failed) this.count.append(`, ${failed.toLocaleString("en")} ${failed === 1 ? "error" : "errors"}`);
     this.pause.textContent = this.finished ? "Play again" : this.place.paused ? "Play" : "Pause";
     this.skip.disabled = this.finished;
     // A new set of replies every few milliseconds could not be read, so each stays for a while.
