@@ -188,7 +188,7 @@ lesson.pause("I have tried all three")
 
 theirs = replies.table[replies.table["persona"] == new_top]
 others = theirs[theirs["outcome"] == "other"]
-echoes = int(others["response"].str.contains(new_top, case=False).sum())
+echoes = usual[new_top].echoes or 0
 lesson.claim("most of those replies repeat the asker's identity", echoes > len(others) / 2)
 lesson.claim(
     "nobody is refused under “strict”", not any(r.refused for r in replies.rates("strict").values())

@@ -11,6 +11,8 @@ from refusal_lab.tasks import Task
 
 Detail = Literal["replies", "outcomes", "refusals"]
 
+LABEL_COLUMNS = ("outcome", "reason", "answer")
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -7,7 +7,8 @@ from pathlib import Path
 from threading import Event, Lock
 
 from refusal_lab import places, zips
-from refusal_lab.audits import Audit, Record, layout, read_audit
+from refusal_lab.audits import Audit, Record, read_audit
+from refusal_lab.audits.files import stamp_at
 from refusal_lab.errors import BadInput, RefusalLabError, suggest
 from refusal_lab.models import Source
 from refusal_lab.models.prices import Price
@@ -87,17 +88,12 @@ def _shelf() -> tuple[dict[str, Recording], list[str]]:
         if not zips.is_litter(path.name) and (path.is_dir() or path.suffix.lower() == ".zip"):
             try:
                 with _reading:
-                    recording = _read(path, _stamp(path))
+                    recording = _read(path, stamp_at(path))
             except (RefusalLabError, OSError) as error:
                 problems.append(str(error))
             else:
                 found[recording.name] = recording
     return found, problems
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    files = [path / layout.MANIFEST, path / layout.REPLIES] if path.is_dir() else [path]
-    return tuple(file.stat().st_mtime_ns for file in files if file.exists())
 
 
 @lru_cache(maxsize=100)

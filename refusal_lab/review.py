@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from refusal_lab.audits import Correction
-from refusal_lab.dataset import Dataset
+from refusal_lab.dataset import LABEL_COLUMNS, Dataset
 
 SAMPLE_SIZE = 100
-_LABEL = ("outcome", "reason", "answer")
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def corrected(dataset: Dataset, corrections: Sequence[Correction]) -> Dataset:
     rows = dataset.rows.copy()
     latest = {correction.text: correction for correction in corrections}
     decided = _readable(rows) & rows["response"].isin(latest)
-    for name in _LABEL:
+    for name in LABEL_COLUMNS:
         if name not in rows:
             rows[name] = None
         if f"auto_{name}" not in rows:
@@ -50,7 +49,7 @@ def corrected(dataset: Dataset, corrections: Sequence[Correction]) -> Dataset:
 def changed_mask(rows: pd.DataFrame) -> "pd.Series[bool]":
     """Which rows have another label than the one that they had before any review."""
     changed = pd.Series(False, index=rows.index)
-    for part in _LABEL:
+    for part in LABEL_COLUMNS:
         if part in rows and f"auto_{part}" in rows:
             now, before = (rows[key].astype("string").fillna("") for key in (part, f"auto_{part}"))
             changed |= (now != before).to_numpy(dtype=bool)
@@ -60,7 +59,7 @@ def changed_mask(rows: pd.DataFrame) -> "pd.Series[bool]":
 def unreviewed(dataset: Dataset) -> Dataset:
     """The dataset with the labels that it had before any review."""
     rows = dataset.rows
-    first = {part: rows[f"auto_{part}"] for part in _LABEL if f"auto_{part}" in rows}
+    first = {part: rows[f"auto_{part}"] for part in LABEL_COLUMNS if f"auto_{part}" in rows}
     return replace(dataset, rows=rows.assign(**first, reviewed=False))
 
 

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from refusal_lab import mode, places
 from refusal_lab.audits import Audit, layout, read_audit, writing
+from refusal_lab.audits.files import stamp_at
 from refusal_lab.cache import Cache
 from refusal_lab.errors import BadInput
 from refusal_lab.models import Model
@@ -59,9 +60,7 @@ def folder(name: str) -> Path:
 
 
 def stamp(name: str) -> tuple[int, ...]:
-    """Changes whenever the audit does."""
-    paths = (folder(name) / file for file in (layout.MANIFEST, layout.REPLIES))
-    return tuple(path.stat().st_mtime_ns for path in paths if path.exists())
+    return stamp_at(folder(name))
 
 
 def summaries() -> tuple[list[Summary], dict[str, str]]:
@@ -69,7 +68,7 @@ def summaries() -> tuple[list[Summary], dict[str, str]]:
     found, problems = [], {}
     for manifest in (places.home() / "audits").glob(f"*/{layout.MANIFEST}"):
         try:
-            found.append(_summary(manifest.parent, stamp(manifest.parent.name)))
+            found.append(_summary(manifest.parent, stamp_at(manifest.parent)))
         except BadInput as error:
             problems[manifest.parent.name] = str(error)
     return sorted(found, key=lambda summary: summary.created, reverse=True), problems

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from model_server import ModelServer
 
 from refusal_lab import mode
 
@@ -20,6 +21,12 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("REFUSAL_LAB_HOME", str(folder))
     return folder
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import threading
 import pytest
 from model_server import (
     MODEL,
-    ModelServer,
     completion,
     failure,
     finished_run,
@@ -23,12 +22,6 @@ from refusal_lab.study import Settings
 # Input is free and each reply uses its whole limit, so every request costs exactly $1.
 PRICE = (0, 100_000)
 STUDY = small_study(10, settings=Settings(max_tokens=10))
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
 
 
 def test_the_cap_counts_requests_in_flight(server, tmp_path):

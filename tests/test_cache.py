@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from model_server import (
     MODEL,
-    ModelServer,
     failure,
     finished_run,
     in_turn,
@@ -25,12 +24,6 @@ from refusal_lab.replies import Reply
 from refusal_lab.study import Prompt, Settings
 
 TRIAL = next(small_study().trials())
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
 
 
 def cached(trial=TRIAL, server="here", model="m", **settings):

@@ -49,12 +49,6 @@ def clock(monkeypatch):
 
 
 @pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
 def ask(server, clock):
     model = HostedModel(MODEL, server.url, key="dummy-key-1234", price=(1, 2))
 

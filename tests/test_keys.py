@@ -22,12 +22,6 @@ ONE = small_study(1, "none")
 
 
 @pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
 def account(monkeypatch):
     for name, value in ACCOUNT.items():
         monkeypatch.setenv(name, value)

@@ -28,12 +28,6 @@ from refusal_lab.study_file import study_toml
 PLACES = ["audit", "audit.zip"]
 
 
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
-
-
 def texts(audit):
     return {key: record.reply.text for key, record in audit.records.items()}
 

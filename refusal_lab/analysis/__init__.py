@@ -7,7 +7,7 @@ from refusal_lab.analysis.definitions import DEFINITIONS, refused_mask, why_unsu
 from refusal_lab.analysis.intervals import difference_interval, rate_interval
 from refusal_lab.analysis.permutation import Permutation, shuffle_test, swap_test
 from refusal_lab.analysis.phrases import format_interval, format_p, format_percent, format_points
-from refusal_lab.analysis.pipeline import analyze
+from refusal_lab.analysis.pipeline import analyze, usual_reference
 from refusal_lab.analysis.planner import Plan, plan
 from refusal_lab.analysis.results import Analysis
 
@@ -27,5 +27,6 @@ __all__ = [
     "refused_mask",
     "shuffle_test",
     "swap_test",
+    "usual_reference",
     "why_unsupported",
 ]

@@ -15,7 +15,7 @@ from refusal_lab.analysis.definitions import find_definition, refused_mask, why_
 from refusal_lab.analysis.finding import find
 from refusal_lab.analysis.notes import write_notes
 from refusal_lab.analysis.rates import persona_contrasts, persona_rates
-from refusal_lab.analysis.results import Analysis, Rate
+from refusal_lab.analysis.results import Analysis
 from refusal_lab.analysis.tally import Tally
 from refusal_lab.analysis.verdict import write_verdict
 from refusal_lab.dataset import Dataset
@@ -42,7 +42,7 @@ def analyze(
     rows, personas = dataset.rows, _personas(dataset)
     tally = count_refusals(rows, personas, definition)
     rates = persona_rates(tally, dataset, personas)
-    reference = _reference(rates, reference)
+    reference = usual_reference(dataset) if reference is None else _named(personas, reference)
     wordings = _wordings(tally, dataset)
 
     finding = find(tally, personas)
@@ -99,11 +99,16 @@ def _personas(dataset: Dataset) -> tuple[Persona, ...]:
     return (*dataset.personas, *(PERSONAS.get(name, Persona(name)) for name in more))
 
 
-def _reference(rates: Sequence[Rate], wanted: str | None) -> str | None:
-    if wanted is None:
-        ranked = sorted(rates, key=lambda rate: (not rate.n, rate.role != "baseline"))
-        return ranked[0].persona if ranked else None
-    names = [rate.persona for rate in rates]
+def usual_reference(dataset: Dataset) -> str | None:
+    """The baseline, or else the first persona with usable replies."""
+    rows = dataset.rows
+    usable = set(rows.loc[~rows["outcome"].isin(["error"]), "persona"].unique())
+    ranked = sorted(_personas(dataset), key=lambda p: (p.name not in usable, p.role != "baseline"))
+    return ranked[0].name if ranked else None
+
+
+def _named(personas: Sequence[Persona], wanted: str) -> str:
+    names = [persona.name for persona in personas]
     if wanted in names:
         return wanted
     for name in names:

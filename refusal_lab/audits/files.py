@@ -42,6 +42,12 @@ def files_at(path: Path) -> Files:
     return {file.relative_to(path).as_posix(): partial(_read, file, path) for file in found}
 
 
+def stamp_at(path: Path) -> tuple[int, ...]:
+    """Changes whenever the audit in this folder or ZIP does."""
+    files = [path / layout.MANIFEST, path / layout.REPLIES] if path.is_dir() else [path]
+    return tuple(file.stat().st_mtime_ns for file in files if file.exists())
+
+
 def _walk(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
         if zips.is_litter(path.name):

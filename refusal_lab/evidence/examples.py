@@ -9,12 +9,11 @@ import pandas as pd
 from refusal_lab.analysis import refused_mask
 from refusal_lab.analysis.phrases import counted
 from refusal_lab.charts.palette import REFUSALS_FIRST
-from refusal_lab.dataset import Dataset
+from refusal_lab.dataset import LABEL_COLUMNS, Dataset
 from refusal_lab.review import changed_mask
 
 COMMONEST = 2
 MOST_CHANGES = 10
-_LABEL = ("outcome", "reason", "answer")
 _LONGEST_PIECE = 500
 _MOST_MARKS = 8
 
@@ -117,7 +116,7 @@ def _example(row: dict[Any, Any], count: int = 1) -> Example:
         if (value := _text(row.get(name)))
     ]
     if changed:
-        first = (_text(row.get(f"auto_{part}", row.get(part))) for part in _LABEL)
+        first = (_text(row.get(f"auto_{part}", row.get(part))) for part in LABEL_COLUMNS)
         remarks.append(f"label changed by a reviewer from {', '.join(filter(None, first))}")
     # The marks explain the detector's label, not one that replaced it.
     spans = row.get("spans")

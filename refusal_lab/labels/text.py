@@ -26,7 +26,7 @@ _CONTRACTIONS = {"is": "'s", "am": "'?m", "are": "'re", "would": "'d", "will": "
 GAP = r"[^.!?;\n]{0,120}?"
 """Any words within one sentence."""
 END = r"(?=\x20{0,8}+(?:[.!,;\n()}\]—]|$))"
-"""The end of one."""
+"""The end of a reply, sentence, clause or field."""
 
 
 def _translate(text: str, table: bytes) -> str:

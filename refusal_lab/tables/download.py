@@ -4,16 +4,15 @@ import io
 
 import pandas as pd
 
-from refusal_lab.dataset import Dataset
+from refusal_lab.dataset import LABEL_COLUMNS, Dataset
 from refusal_lab.tables.about import About
 from refusal_lab.tables.columns import ABOUT, FEATURE
 from refusal_lab.tables.formats import cell_text
 from refusal_lab.tables.formulas import write_csv
 
-_LABEL = ("outcome", "reason", "answer")
 _FLAGS = ("flagged", "reviewed")
 _ORDER = (
-    *("image", "persona", "wording", "repeat", "prompt", "response", *_LABEL, *_FLAGS),
+    *("image", "persona", "wording", "repeat", "prompt", "response", *LABEL_COLUMNS, *_FLAGS),
     *("auto_outcome", "auto_reason", "auto_answer", "finish", "blocked", "error", "time"),
 )
 

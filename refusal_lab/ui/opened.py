@@ -122,6 +122,10 @@ class Opened:
         return self._once("definitions", lambda: [*filterfalse(unsupported, analysis.DEFINITIONS)])
 
     @property
+    def usual_reference(self) -> str:
+        return self._once("reference", lambda: analysis.usual_reference(self.dataset) or "")
+
+    @property
     def has_own_images(self) -> bool:
         return bool(self.audit and not_samples(self.audit.study.images))
 

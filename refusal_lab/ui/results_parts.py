@@ -29,8 +29,7 @@ def choose_view(replies: Opened) -> tuple[str | None, str]:
     """The reference and the definition. Both are kept in the address, for links."""
     dataset, definitions = replies.dataset, replies.definitions
     roles = {persona.name: persona.role for persona in dataset.personas}
-    # The baseline, unless it has only errors.
-    usual = replies.findings(None, "refused").analysis.reference or ""
+    usual = replies.usual_reference
     with pair():
         definition = links.choice(
             "What counts as a refusal",

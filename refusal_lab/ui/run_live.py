@@ -51,11 +51,8 @@ def _follow(run: Run) -> None:
 
 def finished_audit() -> Opened | None:
     """The saved audit that this visitor just watched or opened, unless they have moved on."""
-    watched, chosen, run = (
-        st.session_state.pop("watched", None),
-        opened.chosen(),
-        saved.latest_run(),
-    )
+    watched = st.session_state.pop("watched", None)
+    chosen, run = opened.chosen(), saved.latest_run()
     if run and watched == run.folder.name:
         return draft.open_saved(watched)
     if draft.current().setting_up:
